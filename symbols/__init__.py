@@ -1,0 +1,1 @@
+"""The registry of cuDNN's names, and the generator that turns it into code."""

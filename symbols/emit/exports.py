@@ -1,0 +1,86 @@
+"""What differs between the libraries: entry points, routes and linker scripts."""
+
+from __future__ import annotations
+
+import json
+
+from ..plan import FORWARD, Export, Library, Treatment
+from ..registry import Registry
+from .entries import Entries
+
+SHIM_API = ("cudnnshimGetLevel",)
+
+
+def version_script(library: Library) -> str:
+    def listed(names: tuple[str, ...]) -> str:
+        return "".join(f"    {name};\n" for name in names)
+
+    return (
+        f"libcudnn.so.{library.level} {{\n  global:\n{listed(tuple(library.exports))}"
+        f"  local:\n    *;\n}};\nCUDNNSHIM_1 {{\n  global:\n{listed(SHIM_API)}}};\n"
+    )
+
+
+def module_definition(library: Library) -> str:
+    return "EXPORTS\n" + "".join(f"    {name}\n" for name in (*library.exports, *SHIM_API))
+
+
+def _route(treatment: Treatment) -> str:
+    if treatment.kind in ("adapt", "own"):
+        return f"Route::adapt(&adapters::{treatment.detail})"
+    return f"Route::{treatment.kind}({json.dumps(treatment.detail)})"
+
+
+def _route_case(export: Export, entry: str) -> str:
+    special = {backend: t for backend, t in export.treatments.items() if t != FORWARD}
+    if not special:
+        return ""
+    if owned := [t for t in special.values() if t.kind == "own"]:
+        return f"    case fn::{entry}::info.id: return {_route(owned[0])};\n"
+    tests = "".join(f"      if (backend == {b}) return {_route(t)};\n" for b, t in special.items())
+    return f"    case fn::{entry}::info.id:\n{tests}      break;\n"
+
+
+def library_source(registry: Registry, entries: Entries, library: Library) -> str:
+    routes, bodies = [], []
+    for name, export in library.exports.items():
+        entry = entries.name_of(export.function)
+        routes.append(_route_case(export, entry))
+        bodies.append(
+            f"{export.function} {{\n"
+            f"  return cudnnshim::slots::{entry}.as<decltype({name})>()"
+            f"({export.function.arguments});\n}}\n"
+        )
+    release = ", ".join(map(str, registry.api(library.level).version))
+    # Defining the entry points against the public header lets the compiler check that header.
+    header = "cudnnshim.h" if library.extended else "cudnn.h"
+    return f"""#include "registry/adapters.h"
+#include "registry/slots.h"
+#include "shim/level.h"
+
+namespace cudnnshim {{
+
+Version level_release() {{ return {{{release}}}; }}
+
+Route level_route(int function, [[maybe_unused]] int backend) {{
+  switch (function) {{
+{"".join(routes)}    default: break;
+  }}
+  return Route::forward();
+}}
+
+}}  // namespace cudnnshim
+
+#define CUDNNSHIM_NO_CUDA_HEADERS
+#ifdef __ELF__
+#pragma GCC visibility push(default)
+#endif
+#include "cudnn.h"
+#include "{header}"
+
+extern "C" {{
+
+int cudnnshimGetLevel(void) {{ return {library.level}; }}
+{"".join(bodies)}
+}}
+"""

@@ -1,0 +1,105 @@
+"""The C++ that all levels share: types, enum tables, slots, backend calls and adapter prototypes."""
+
+from __future__ import annotations
+
+import re
+
+from ..declarations import Function
+from ..plan import BACKENDS, Library
+from ..registry import Registry
+from .entries import Entries
+from .headers import enum_body
+
+COUNT = re.compile(r"_(ALGO|TYPE|MODES)_COUNTS?$")
+
+CUDA_TYPES = [
+    "using cudaStream_t = struct CUstream_st *;",
+    "using cudaGraph_t = struct CUgraph_st *;",
+    "enum libraryPropertyType : int { MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL };",
+]
+
+
+def _source(includes: list[str], namespace: str, lines: list[str]) -> str:
+    head = "".join(f"#include {name}\n" for name in includes)
+    return f"{head}\nnamespace {namespace} {{\n\n" + "\n".join(lines) + "\n\n}\n"
+
+
+def _header(includes: list[str], namespace: str, lines: list[str]) -> str:
+    return "#pragma once\n" + _source(includes, namespace, lines)
+
+
+def _api(registry: Registry, entries: Entries) -> str:
+    api = registry.newest_api()
+    lines = list(CUDA_TYPES)
+    for name, members in api.enums.items():
+        if name not in api.typedefs:
+            lines += [f"enum {name} : int {enum_body(members)};", f"EnumInfo enum_info({name});"]
+    lines += [f"typedef {typedef};" for typedef in api.typedefs.values()]
+    lines += [f"inline constexpr auto {constant};" for constant in api.constants.values()]
+    lines.append("namespace fn {")
+    for number, (entry, f) in enumerate(entries.functions.items()):
+        info = f'{{{number}, "{f.name}", "{f.arguments.replace(" ", "")}"}}'
+        lines.append(
+            f"struct {entry} {{\n  using Type = {f.spelled('')};\n"
+            f"  static constexpr FunctionInfo info{info};\n}};"
+        )
+    return _header(["<stddef.h>", "<stdint.h>", '"symbols/info.h"'], "cudnnshim", [*lines, "}"])
+
+
+def _enum_tables(registry: Registry) -> str:
+    rows: dict[str, list[str]] = {}
+    for enumerator, levels in registry.enumerators.variants():
+        # A count is no value that a program can pass or receive.
+        if not COUNT.search(enumerator.name):
+            mask = sum(1 << level for level in levels)
+            row = f'    {{"{enumerator.name}", {enumerator.value}, {mask:#x}}},\n'
+            rows.setdefault(enumerator.enum, []).append(row)
+    lines = [
+        f"EnumInfo enum_info({enum}) {{\n  static constexpr Enumerator all[] = {{\n"
+        f"{''.join(members)}  }};\n  return EnumInfo(all);\n}}"
+        for enum, members in rows.items()
+        if enum not in registry.typedefs.by_name
+    ]
+    return _source(['"registry/api.h"'], "cudnnshim", lines)
+
+
+def _adapters(entries: Entries, libraries: list[Library]) -> str:
+    prototypes: dict[str, Function] = {}
+    for library in libraries:
+        for export in library.exports.values():
+            for treatment in export.treatments.values():
+                if treatment.kind in ("adapt", "own"):
+                    prototypes[treatment.detail] = entries.functions[
+                        entries.name_of(export.function)
+                    ]
+    lines = [f"{function.spelled(name)};" for name, function in sorted(prototypes.items())]
+    return _header(['"registry/api.h"'], "cudnnshim::adapters", lines)
+
+
+def internal_files(
+    registry: Registry, entries: Entries, libraries: list[Library]
+) -> dict[str, str]:
+    in_backends = sorted({name for major in BACKENDS for name in registry.api(major).functions})
+    return {
+        "api.h": _api(registry, entries),
+        "enums.cpp": _enum_tables(registry),
+        "adapters.h": _adapters(entries, libraries),
+        "real.h": _header(
+            ['"shim/backend_call.h"'],
+            "cudnnshim::real",
+            [f"inline constexpr BackendCall<fn::{name}> {name};" for name in in_backends],
+        ),
+        "slots.h": _header(
+            ['"shim/slot.h"'],
+            "cudnnshim::slots",
+            [f"extern Slot<fn::{entry}> {entry};" for entry in entries.functions],
+        ),
+        "slots.cpp": _source(
+            ['"registry/slots.h"', '"shim/thunks.h"'],
+            "cudnnshim::slots",
+            [
+                f"constinit Slot<fn::{e}> {e}{{&Thunks<fn::{e}, {e}>::first_call}};"
+                for e in entries.functions
+            ],
+        ),
+    }
