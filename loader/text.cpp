@@ -1,0 +1,53 @@
+#include "loader/text.h"
+
+#include <algorithm>
+
+#include "loader/os.h"
+
+namespace cudnnshim {
+
+std::string to_text(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+std::filesystem::path to_path(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
+
+std::string_view unwrapped(std::string_view text) {
+  constexpr std::string_view wrapping = " \t\r\n\"'";
+  const size_t first = text.find_first_not_of(wrapping);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(wrapping) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  // Not std::tolower: the host's locale may be one in which I does not become i.
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string> split_list(std::string_view list, char separator) {
+  std::vector<std::string> entries;
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(separator, start), list.size());
+    const std::string_view entry = unwrapped(list.substr(start, end - start));
+    if (!entry.empty()) entries.emplace_back(entry);
+    start = end + 1;
+  }
+  return entries;
+}
+
+std::vector<std::filesystem::path> split_paths(std::string_view list) {
+  std::vector<std::filesystem::path> paths;
+  for (const std::string& entry : split_list(list, os::is_windows ? ';' : ':')) {
+    paths.push_back(to_path(entry));
+  }
+  return paths;
+}
+
+}  // namespace cudnnshim

@@ -1,0 +1,23 @@
+// Text as people type it into variables, and paths as UTF-8.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudnnshim {
+
+std::string to_text(const std::filesystem::path& path);
+std::filesystem::path to_path(std::string_view text);
+
+// Without the spaces and quotes around it.
+std::string_view unwrapped(std::string_view text);
+std::string lower_case(std::string_view text);
+
+// The unwrapped, non-empty entries of a list.
+std::vector<std::string> split_list(std::string_view list, char separator);
+// The same for a list that is separated as PATH is.
+std::vector<std::filesystem::path> split_paths(std::string_view list);
+
+}  // namespace cudnnshim
