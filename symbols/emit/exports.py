@@ -27,7 +27,7 @@ def module_definition(library: Library) -> str:
 
 def _route(treatment: Treatment) -> str:
     if treatment.kind in ("adapt", "own"):
-        return f"Route::adapt(&adapters::{treatment.detail})"
+        return f"Route::{treatment.kind}(&adapters::{treatment.detail})"
     return f"Route::{treatment.kind}({json.dumps(treatment.detail)})"
 
 

@@ -1,0 +1,71 @@
+cudnnshim_header_library(spdlog spdlog.h)
+if(NOT EXISTS ${CUDNNSHIM_spdlog_INCLUDE}/spdlog/fmt/bundled/format.h)
+  cudnnshim_header_library(fmt format.h)
+endif()
+
+# Compiled once. Each library adds only its generated entry points and routes.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp adapters/*.cpp)
+add_library(cudnnshim_core STATIC ${sources} ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
+target_compile_definitions(cudnnshim_core PUBLIC FMT_HEADER_ONLY)
+target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader cudnnshim_symbols)
+
+# `key` names the library in the generated code; `root` is its folder below the prefix.
+function(cudnnshim_library key level name root)
+  set(target cudnnshim_${key})
+  set(from ${CUDNNSHIM_GENERATED}/${key})
+  add_library(${target} SHARED ${from}/exports.cpp)
+  target_link_libraries(${target} PRIVATE cudnnshim_core)
+  target_compile_definitions(${target} INTERFACE CUDNNSHIM_LEVEL=${level})
+  target_include_directories(${target} PUBLIC
+    "$<BUILD_INTERFACE:${CUDNNSHIM_GENERATED}/v${level}/include;${CUDNNSHIM_GENERATED}/include>"
+    $<INSTALL_INTERFACE:lib/cudnnshim/v${level}/include> $<INSTALL_INTERFACE:include>)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    RUNTIME_OUTPUT_DIRECTORY ${CUDNNSHIM_STAGE}/${root}/bin
+    LIBRARY_OUTPUT_DIRECTORY ${CUDNNSHIM_STAGE}/${root}/lib
+    ARCHIVE_OUTPUT_DIRECTORY ${CUDNNSHIM_STAGE}/${root}/lib)
+  if(WIN32)
+    target_sources(${target} PRIVATE ${from}/exports.def)
+    set_target_properties(${target} PROPERTIES PREFIX "")
+  else()
+    set_target_properties(${target} PROPERTIES SOVERSION ${level} LINK_DEPENDS ${from}/exports.map)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+      "LINKER:--version-script=${from}/exports.map,--gc-sections,-z,nodelete,-z,defs")
+  endif()
+  install(TARGETS ${target} EXPORT cudnnshim RUNTIME DESTINATION ${root}/bin
+          LIBRARY DESTINATION ${root}/lib ARCHIVE DESTINATION ${root}/lib)
+endfunction()
+
+function(cudnnshim_public_name key name level root)
+  set_target_properties(cudnnshim_${key} PROPERTIES EXPORT_NAME ${name})
+  add_library(cudnnshim::${name} ALIAS cudnnshim_${key})
+  string(REPLACE "cudnnshim-cudnnshim" "cudnnshim" package cudnnshim-${name})
+  configure_file(package/cudnnshim.pc.in ${package}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}.pc DESTINATION lib/pkgconfig)
+endfunction()
+
+cudnnshim_library(extended 9 cudnnshim .)
+cudnnshim_public_name(extended cudnnshim 9 .)
+
+foreach(level IN LISTS CUDNNSHIM_LEVELS)
+  set(root lib/cudnnshim/v${level})
+  cudnnshim_library(v${level} ${level} cudnn ${root})
+  cudnnshim_public_name(v${level} v${level} ${level} ${root})
+  install(DIRECTORY ${CUDNNSHIM_GENERATED}/v${level}/include DESTINATION ${root})
+
+  # With -L on a level's folder, -lcudnnshim means that level.
+  set(folder ${CUDNNSHIM_STAGE}/${root}/lib)
+  if(WIN32)
+    set_target_properties(cudnnshim_v${level} PROPERTIES RUNTIME_OUTPUT_NAME cudnn64_${level})
+    install(FILES $<TARGET_LINKER_FILE:cudnnshim_v${level}> DESTINATION ${root}/lib
+            RENAME ${CMAKE_IMPORT_LIBRARY_PREFIX}cudnnshim${CMAKE_IMPORT_LIBRARY_SUFFIX})
+  else()
+    file(MAKE_DIRECTORY ${folder})
+    file(CREATE_LINK libcudnn.so.${level} ${folder}/libcudnnshim.so SYMBOLIC)
+    install(FILES ${folder}/libcudnnshim.so DESTINATION ${root}/lib)
+  endif()
+endforeach()
+
+install(FILES ${CUDNNSHIM_GENERATED}/include/cudnnshim.h DESTINATION include)
+install(EXPORT cudnnshim NAMESPACE cudnnshim:: FILE cudnnshim-config.cmake
+        DESTINATION lib/cmake/cudnnshim)

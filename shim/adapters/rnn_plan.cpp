@@ -1,0 +1,71 @@
+// Persistent plans. cudnnBuildRNNDynamic needs a handle and the input size, which the legacy call
+// does not give, so a plan compiles at its first use and keeps the result.
+#include "shim/adapters/rnn_plan.h"
+
+#include "shim/adapters/side_table.h"
+
+namespace cudnnshim {
+namespace {
+
+struct Plan {
+  int batch = 0;
+  std::mutex mutex;
+  adapters::RnnConfig built_for;
+  std::shared_ptr<const adapters::OwnedRnn> built;
+};
+
+using PlanTable = adapters::SideTable<std::shared_ptr<Plan>>;
+
+}  // namespace
+
+// Shared with the descriptors that it was set on, which may outlive it.
+struct cudnnPersistentRNNPlan {
+  std::shared_ptr<Plan> plan = std::make_shared<Plan>();
+};
+
+namespace adapters {
+
+std::shared_ptr<const OwnedRnn> planned_descriptor(Handle handle, Rnn rnn,
+                                                   const RnnConfig& complete) {
+  if (complete.algo != CUDNN_RNN_ALGO_PERSIST_DYNAMIC) return nullptr;
+  const std::shared_ptr<Plan> plan = PlanTable::get().find(rnn).value_or(nullptr);
+  if (!plan) return nullptr;
+
+  const std::lock_guard lock(plan->mutex);
+  if (!plan->built || plan->built_for != complete) {
+    auto built = std::make_shared<const OwnedRnn>();
+    complete.write(*built);
+    check(real::cudnnBuildRNNDynamic(handle, *built, plan->batch));
+    plan->built = std::move(built);
+    plan->built_for = complete;
+  }
+  return plan->built;
+}
+
+Status create_rnn_plan(Rnn rnn, int batch, cudnnDataType_t /*type*/,
+                       cudnnPersistentRNNPlan_t* plan) {
+  require_non_null(rnn, plan);
+  require(batch > 0);
+  *plan = new cudnnPersistentRNNPlan;
+  (*plan)->plan->batch = batch;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+Status set_rnn_plan(Rnn rnn, cudnnPersistentRNNPlan_t plan) {
+  require(plan != nullptr && RnnConfig::read(rnn).algo == CUDNN_RNN_ALGO_PERSIST_DYNAMIC);
+  PlanTable::get().put(rnn, plan->plan);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+Status destroy_rnn_plan(cudnnPersistentRNNPlan_t plan) {
+  delete plan;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+Status destroy_rnn(Rnn rnn) {
+  PlanTable::get().erase(rnn);
+  return real::cudnnDestroyRNNDescriptor(rnn);
+}
+
+}  // namespace adapters
+}  // namespace cudnnshim

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "shim/adapters/owned.h"
+#include "shim/adapters/rnn_config.h"
+
+namespace cudnnshim::adapters {
+
+// The descriptor that holds the compiled kernels of the plan set on `rnn`. Null without a plan.
+std::shared_ptr<const OwnedRnn> planned_descriptor(Handle handle, Rnn rnn,
+                                                   const RnnConfig& complete);
+
+}  // namespace cudnnshim::adapters

@@ -1,0 +1,41 @@
+#include "shim/adapters/rnn_sequence.h"
+
+#include "shim/adapters/shape.h"
+
+namespace cudnnshim::adapters {
+
+BatchShape batch_shape_of(RnnData data) {
+  require_non_null(data);
+  BatchShape shape;
+  cudnnRNNDataLayout_t layout{};
+  int longest = 0;
+  check(real::cudnnGetRNNDataDescriptor(data, &shape.type, &layout, &longest, &shape.batch,
+                                        &shape.width, 0, nullptr, nullptr));
+  return shape;
+}
+
+Steps::Steps(int count, const Tensor* tensors) {
+  require(count > 0 && tensors != nullptr);
+  Shape step = shape_of(tensors[0]);
+  shape_ = {step.type, step.sizes[0], step.sizes[1]};
+  require(shape_.batch > 0);
+  lengths_.assign(static_cast<size_t>(shape_.batch), count);
+
+  int running = shape_.batch;
+  for (int t = 0; t < count; ++t) {
+    if (t > 0 && tensors[t] == tensors[t - 1]) continue;
+    step = shape_of(tensors[t]);
+    require(step.type == shape_.type && step.sizes[1] == shape_.width && step.sizes[0] <= running);
+    require(step.is_packed() && step.elements() == size_t{1} * step.sizes[0] * shape_.width);
+    while (running > step.sizes[0]) lengths_[static_cast<size_t>(--running)] = t;
+  }
+}
+
+OwnedRnnData Steps::as_data(cudnnRNNDataLayout_t layout) const {
+  OwnedRnnData data;
+  check(real::cudnnSetRNNDataDescriptor(data, shape_.type, layout, lengths_.front(), shape_.batch,
+                                        shape_.width, lengths_.data(), nullptr));
+  return data;
+}
+
+}  // namespace cudnnshim::adapters

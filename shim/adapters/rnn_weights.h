@@ -1,0 +1,10 @@
+#pragma once
+
+#include "shim/adapters/adapter.h"
+
+namespace cudnnshim::adapters {
+
+// Before 7.1 a weight was reported as [elements, 1, 1], not as [1, rows, columns].
+Status give_level_shape(Filter weight);
+
+}  // namespace cudnnshim::adapters

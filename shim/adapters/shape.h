@@ -1,0 +1,27 @@
+// What a tensor or filter descriptor holds.
+#pragma once
+
+#include <array>
+
+#include "shim/adapters/adapter.h"
+
+namespace cudnnshim::adapters {
+
+struct Shape {
+  cudnnDataType_t type = CUDNN_DATA_FLOAT;
+  int rank = 0;
+  std::array<int, CUDNN_DIM_MAX> sizes{};
+  std::array<int, CUDNN_DIM_MAX> strides{};  // Zero for a filter.
+
+  [[nodiscard]] size_t elements() const;
+  // Dense and row-major. The stride of a dimension of size 1 does not matter.
+  [[nodiscard]] bool is_packed() const;
+};
+
+Shape shape_of(Tensor tensor);
+Shape shape_of(Filter filter);
+
+// For half, float and double. Other types are refused.
+size_t element_size(cudnnDataType_t type);
+
+}  // namespace cudnnshim::adapters

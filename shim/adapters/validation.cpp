@@ -1,0 +1,67 @@
+// Arguments that real 7.6 or 8.9 rejects and a later cuDNN accepts. Clients probe with them.
+#include <algorithm>
+
+#include "shim/adapters/adapter.h"
+
+namespace cudnnshim::adapters {
+namespace {
+
+constexpr int smallest_rank = 3;
+
+}  // namespace
+
+Status checked_set_tensor_4d(Tensor tensor, cudnnTensorFormat_t format, cudnnDataType_t type, int n,
+                             int c, int h, int w) {
+  require(level_knows(type));
+  return real::cudnnSetTensor4dDescriptor(tensor, format, type, n, c, h, w);
+}
+
+Status checked_set_tensor_4d_ex(Tensor tensor, cudnnDataType_t type, int n, int c, int h, int w,
+                                int n_stride, int c_stride, int h_stride, int w_stride) {
+  require(level_knows(type));
+  return real::cudnnSetTensor4dDescriptorEx(tensor, type, n, c, h, w, n_stride, c_stride, h_stride,
+                                            w_stride);
+}
+
+Status checked_set_tensor_nd(Tensor tensor, cudnnDataType_t type, int rank, const int* sizes,
+                             const int* strides) {
+  require(level_knows(type) && rank >= smallest_rank);
+  return real::cudnnSetTensorNdDescriptor(tensor, type, rank, sizes, strides);
+}
+
+Status checked_set_tensor_nd_ex(Tensor tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
+                                int rank, const int* sizes) {
+  require(level_knows(type) && rank >= smallest_rank);
+  return real::cudnnSetTensorNdDescriptorEx(tensor, format, type, rank, sizes);
+}
+
+Status checked_set_filter_4d(Filter filter, cudnnDataType_t type, cudnnTensorFormat_t format, int k,
+                             int c, int h, int w) {
+  require(level_knows(type));
+  return real::cudnnSetFilter4dDescriptor(filter, type, format, k, c, h, w);
+}
+
+Status checked_set_filter_nd(Filter filter, cudnnDataType_t type, cudnnTensorFormat_t format,
+                             int rank, const int* sizes) {
+  require(level_knows(type));
+  return real::cudnnSetFilterNdDescriptor(filter, type, format, rank, sizes);
+}
+
+Status checked_set_activation(cudnnActivationDescriptor_t activation, cudnnActivationMode_t mode,
+                              cudnnNanPropagation_t nan, double coefficient) {
+  require(level_knows(mode));
+  return real::cudnnSetActivationDescriptor(activation, mode, nan, coefficient);
+}
+
+Status checked_set_convolution_math(Convolution convolution, cudnnMathType_t math) {
+  require(level_knows(math));
+  return real::cudnnSetConvolutionMathType(convolution, math);
+}
+
+Status checked_set_rnn_data(RnnData data, cudnnDataType_t type, cudnnRNNDataLayout_t layout,
+                            int longest, int batch, int width, const int* lengths, void* fill) {
+  require(lengths == nullptr || batch <= 0 || std::count(lengths, lengths + batch, 0) == 0);
+  return real::cudnnSetRNNDataDescriptor(data, type, layout, longest, batch, width, lengths, fill);
+}
+
+}  // namespace cudnnshim::adapters

@@ -1,0 +1,28 @@
+// This library's backend: loading it once, and telling the user how that went.
+#pragma once
+
+#include <string>
+
+#include "loader/backend.h"
+#include "shim/version.h"
+
+namespace cudnnshim {
+
+// Loads it on first use. Null when there is no usable cuDNN.
+const loader::Backend* backend();
+
+// True inside a call that this thread's own loading of the backend has caused.
+bool is_loading_backend();
+
+// The message about there being no usable cuDNN. Empty when there is one.
+const std::string& backend_problem();
+
+// Throws a Failure that says why, when the backend does not have the function.
+os::Code backend_function(const char* name);
+
+inline int backend_major() { return backend()->install().major; }
+
+// What cudnnGetVersion answers. All zero when there is no backend.
+Version reported_version();
+
+}  // namespace cudnnshim

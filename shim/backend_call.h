@@ -1,0 +1,36 @@
+// An adapter's call into the backend: `real::cudnnCreate(&handle)`. It returns cuDNN 9's statuses.
+#pragma once
+
+#include <atomic>
+#include <type_traits>
+
+#include "shim/backend.h"
+#include "shim/status.h"
+
+namespace cudnnshim {
+
+template <class Function, class Type = typename Function::Type>
+class BackendCall;
+
+template <class Function, class Result, class... Parameters>
+class BackendCall<Function, Result(Parameters...)> {
+ public:
+  Result operator()(Parameters... arguments) const {
+    os::Code code = cached_.load(std::memory_order_acquire);
+    if (code == nullptr) {
+      code = backend_function(Function::info.name);
+      cached_.store(code, std::memory_order_release);
+    }
+    const auto call = reinterpret_cast<Result (*)(Parameters...)>(code);
+    if constexpr (std::is_same_v<Result, Status>) {
+      return modern_status(call(arguments...));
+    } else {
+      return call(arguments...);
+    }
+  }
+
+ private:
+  static inline std::atomic<os::Code> cached_{nullptr};
+};
+
+}  // namespace cudnnshim

@@ -1,0 +1,56 @@
+#include "shim/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include <array>
+#include <mutex>
+
+#include "shim/output.h"
+
+namespace cudnnshim {
+namespace {
+
+class OutputSink : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  explicit OutputSink(Output output) : output_(std::move(output)) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    output_.write({line.data(), line.size()});
+  }
+
+  void flush_() override {}  // Output flushes every write.
+
+  Output output_;
+};
+
+spdlog::level::level_enum to_spdlog(LogLevel severity) {
+  using namespace spdlog::level;
+  constexpr std::array levels{debug, info, warn, err, off};
+  return levels.at(static_cast<size_t>(severity));
+}
+
+// Outside spdlog's registry, which is destroyed at exit while hosts may still be calling.
+spdlog::logger* make_logger() {
+  const Output output(settings().log_file);
+  auto* logger = new spdlog::logger("cudnnshim", std::make_shared<OutputSink>(output));
+  logger->set_formatter(std::make_unique<spdlog::pattern_formatter>(
+      "[%n] %l: %v", spdlog::pattern_time_type::utc, "\n"));
+  logger->set_level(to_spdlog(settings().log));
+  if (!output.problem().empty()) logger->warn("CUDNNSHIM_LOG_FILE: {}", output.problem());
+  for (const std::string& warning : settings().warnings) logger->warn("{}", warning);
+  return logger;
+}
+
+}  // namespace
+
+void log(LogLevel severity, std::string_view message) {
+  static spdlog::logger* const logger = make_logger();
+  logger->log(to_spdlog(severity), "{}", message);
+}
+
+}  // namespace cudnnshim

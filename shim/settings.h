@@ -1,0 +1,35 @@
+// The CUDNNSHIM_* variables.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "loader/os.h"
+#include "shim/version.h"
+
+namespace cudnnshim {
+
+enum class LogLevel { debug, info, warn, error, off };
+
+struct Settings {
+  std::vector<os::Path> path;
+  bool trace = false;
+  std::string trace_file;
+  LogLevel log = LogLevel::warn;
+  std::string log_file;
+  std::optional<Version> version;
+  bool tf32 = false;
+  // About values that were ignored. The log cannot exist before its settings do.
+  std::vector<std::string> warnings;
+};
+
+using Environment = std::function<std::optional<std::string>(const char*)>;
+
+Settings read_settings(const Environment& environment);
+
+// The process's settings, read on first use.
+const Settings& settings();
+
+}  // namespace cudnnshim
