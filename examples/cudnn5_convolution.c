@@ -5,7 +5,7 @@
 
 #include "device_memory.h"
 
-enum { IN = 5, WINDOW = 3, OUT = IN - WINDOW + 1 };
+enum { INPUT_SIDE = 5, WINDOW = 3, OUTPUT_SIDE = INPUT_SIDE - WINDOW + 1 };
 
 static void check(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_SUCCESS) return;
@@ -16,10 +16,10 @@ static void check(cudnnStatus_t status) {
 /* Small whole numbers, so that float arithmetic is exact. */
 static int wrong_outputs(const float* x, const float* w, const float* y) {
   int wrong = 0;
-  for (int at = 0; at < OUT * OUT; ++at) {
+  for (int at = 0; at < OUTPUT_SIDE * OUTPUT_SIDE; ++at) {
     float sum = 0;
     for (int tap = 0; tap < WINDOW * WINDOW; ++tap) {
-      sum += w[tap] * x[(at / OUT + tap / WINDOW) * IN + at % OUT + tap % WINDOW];
+      sum += w[tap] * x[(at / OUTPUT_SIDE + tap / WINDOW) * INPUT_SIDE + at % OUTPUT_SIDE + tap % WINDOW];
     }
     wrong += sum != y[at];
   }
@@ -28,10 +28,10 @@ static int wrong_outputs(const float* x, const float* w, const float* y) {
 
 static int convolve(cudnnTensorDescriptor_t x_desc, cudnnFilterDescriptor_t w_desc,
                     cudnnConvolutionDescriptor_t convolution, cudnnTensorDescriptor_t y_desc) {
-  float x[IN * IN];
+  float x[INPUT_SIDE * INPUT_SIDE];
   float w[WINDOW * WINDOW];
-  float y[OUT * OUT] = {0};
-  for (int i = 0; i < IN * IN; ++i) x[i] = (float)(i % 7);
+  float y[OUTPUT_SIDE * OUTPUT_SIDE] = {0};
+  for (int i = 0; i < INPUT_SIDE * INPUT_SIDE; ++i) x[i] = (float)(i % 7);
   for (int i = 0; i < WINDOW * WINDOW; ++i) w[i] = (float)(i - 3);
 
   void* device[3];
@@ -53,7 +53,7 @@ static int convolve(cudnnTensorDescriptor_t x_desc, cudnnFilterDescriptor_t w_de
   check(cudnnDestroy(handle));
 
   const int wrong = wrong_outputs(x, w, y);
-  printf("ran the convolution on the GPU: %d of %d outputs are wrong\n", wrong, OUT * OUT);
+  printf("ran the convolution on the GPU: %d of %d outputs are wrong\n", wrong, OUTPUT_SIDE * OUTPUT_SIDE);
   return wrong != 0;
 }
 
@@ -70,7 +70,7 @@ int main(void) {
   check(cudnnCreateTensorDescriptor(&y));
   check(cudnnCreateFilterDescriptor(&w));
   check(cudnnCreateConvolutionDescriptor(&convolution));
-  check(cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, IN, IN));
+  check(cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, INPUT_SIDE, INPUT_SIDE));
   check(cudnnSetFilterNdDescriptor_v4(w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 4, filter_sizes));
   check(cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION));
   check(cudnnGetConvolutionNdForwardOutputDim(convolution, x, w, 4, size));

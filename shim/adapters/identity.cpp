@@ -12,9 +12,9 @@ size_t get_version() { return reported_version().encode(); }
 
 Status get_property(libraryPropertyType type, int* value) {
   require(backend() != nullptr, CUDNN_STATUS_NOT_INITIALIZED);
-  int backend_value = 0;
-  check(real::cudnnGetProperty(type, value != nullptr ? &backend_value : nullptr));
   require_non_null(value);
+  require(type >= MAJOR_VERSION && type <= PATCH_LEVEL,
+          level() >= 9 ? CUDNN_STATUS_BAD_PARAM : CUDNN_STATUS_INVALID_VALUE);
   const Version version = reported_version();
   *value = type == MAJOR_VERSION   ? version.major
            : type == MINOR_VERSION ? version.minor

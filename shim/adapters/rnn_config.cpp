@@ -11,14 +11,22 @@ RnnConfig RnnConfig::read(Rnn rnn) {
       rnn, &c.algo, &c.cell, &c.bias, &c.direction, &c.input_mode, &c.data_type, &c.precision,
       &c.math, &c.input_size, &c.hidden_size, &c.projection_size, &c.layers, &c.dropout, &c.flags);
   if (status != CUDNN_STATUS_NOT_INITIALIZED) check(status);
+  if (const int below = unknown_input_size - c.input_size; below <= CUDNN_DATA_HALF) {
+    c.precision = static_cast<cudnnDataType_t>(below);
+    c.input_size = unknown_input_size;
+  }
   check(real::cudnnRNNGetClip_v8(rnn, &c.clip, &c.clip_nan, &c.clip_low, &c.clip_high));
   return c;
 }
 
 void RnnConfig::write(Rnn rnn) const {
+  // _v8 would judge the precision against a data type that is not known yet. So a legacy
+  // descriptor says float, and its real precision is how far the placeholder is below the top.
+  const cudnnDataType_t held_precision = is_legacy() ? CUDNN_DATA_FLOAT : precision;
+  const int held_input = is_legacy() ? unknown_input_size - precision : input_size;
   check(real::cudnnSetRNNDescriptor_v8(rnn, algo, cell, bias, direction, input_mode, data_type,
-                                       precision, math, input_size, hidden_size, projection_size,
-                                       layers, dropout, flags));
+                                       held_precision, math, held_input, hidden_size,
+                                       projection_size, layers, dropout, flags));
   check(real::cudnnRNNSetClip_v8(rnn, clip, clip_nan, clip_low, clip_high));
 }
 

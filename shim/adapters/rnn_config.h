@@ -48,6 +48,7 @@ struct RnnConfig {
   [[nodiscard]] bool is_set() const { return hidden_size > 0; }
   [[nodiscard]] bool is_legacy() const { return input_size == unknown_input_size; }
   [[nodiscard]] int directions() const { return direction == CUDNN_BIDIRECTIONAL ? 2 : 1; }
+  [[nodiscard]] int gates() const { return cell == CUDNN_LSTM ? 4 : cell == CUDNN_GRU ? 3 : 1; }
 
   friend bool operator==(const RnnConfig&, const RnnConfig&) = default;
 };

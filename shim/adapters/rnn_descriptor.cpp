@@ -29,11 +29,11 @@ Status set_legacy(Rnn rnn, int hidden_size, int layers, cudnnDropoutDescriptor_t
                   cudnnRNNInputMode_t input_mode, cudnnDirectionMode_t direction,
                   cudnnRNNMode_t cell, cudnnRNNAlgo_t algo, cudnnDataType_t precision) {
   require(level_knows(precision) && (algo == CUDNN_RNN_ALGO_STANDARD || level_knows(algo)));
+  require(precision <= CUDNN_DATA_HALF, CUDNN_STATUS_NOT_SUPPORTED);
   const RnnConfig config{.algo = algo,
                          .cell = cell,
                          .direction = direction,
                          .input_mode = input_mode,
-                         .data_type = precision,
                          .precision = precision,
                          .hidden_size = hidden_size,
                          .projection_size = hidden_size,

@@ -9,8 +9,9 @@ BatchShape batch_shape_of(RnnData data) {
   BatchShape shape;
   cudnnRNNDataLayout_t layout{};
   int longest = 0;
+  double fill = 0;
   check(real::cudnnGetRNNDataDescriptor(data, &shape.type, &layout, &longest, &shape.batch,
-                                        &shape.width, 0, nullptr, nullptr));
+                                        &shape.width, 0, nullptr, &fill));
   return shape;
 }
 

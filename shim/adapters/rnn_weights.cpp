@@ -8,10 +8,11 @@
 namespace cudnnshim::adapters {
 namespace {
 
-// The legacy calls never asked whether the precision suits the data: the layout is the same.
+// The legacy calls never asked whether algorithm and precision suit the data: the layout is the same.
 OwnedRnn layout_descriptor(RnnConfig config, const Shape& x) {
   require(x.is_packed());
   element_size(x.type);
+  config.algo = CUDNN_RNN_ALGO_STANDARD;
   config.input_size = x.sizes[1];
   config.data_type = config.precision = x.type;
   OwnedRnn rnn;
@@ -41,8 +42,9 @@ Status locate(Handle handle, Rnn rnn, int layer, Tensor x_desc, Filter w_desc, c
   const Shape weights = shape_of(w_desc);
   require(weights.type == x.type);
   const RnnConfig config = RnnConfig::read(rnn);
-  constexpr int projection_id = 8;
-  require(!(wants_bias && id == projection_id));
+  // After the matrices of the gates comes that of the projection, which has no bias.
+  require(id >= 0 && id < 2 * config.gates() + (wants_bias ? 0 : 1));
+  require(layer >= 0 && layer < config.layers * config.directions());
   const OwnedRnn layout = layout_descriptor(config, x);
 
   // Only 8 held the weights' descriptor to the full size here.

@@ -6,7 +6,11 @@
 namespace cudnnshim::adapters {
 namespace {
 
-constexpr int smallest_rank = 3;
+void require_known(cudnnDataType_t type, int rank) { require(rank >= 3 && level_knows(type)); }
+
+bool has_zero(const int* values, int count) {
+  return values != nullptr && count > 0 && std::count(values, values + count, 0) > 0;
+}
 
 }  // namespace
 
@@ -18,20 +22,21 @@ Status checked_set_tensor_4d(Tensor tensor, cudnnTensorFormat_t format, cudnnDat
 
 Status checked_set_tensor_4d_ex(Tensor tensor, cudnnDataType_t type, int n, int c, int h, int w,
                                 int n_stride, int c_stride, int h_stride, int w_stride) {
-  require(level_knows(type));
+  require(level_knows(type) && n_stride != 0 && c_stride != 0 && h_stride != 0 && w_stride != 0);
   return real::cudnnSetTensor4dDescriptorEx(tensor, type, n, c, h, w, n_stride, c_stride, h_stride,
                                             w_stride);
 }
 
 Status checked_set_tensor_nd(Tensor tensor, cudnnDataType_t type, int rank, const int* sizes,
                              const int* strides) {
-  require(level_knows(type) && rank >= smallest_rank);
+  require_known(type, rank);
+  require(level() >= 8 || !has_zero(strides, rank <= CUDNN_DIM_MAX ? rank : 0));
   return real::cudnnSetTensorNdDescriptor(tensor, type, rank, sizes, strides);
 }
 
 Status checked_set_tensor_nd_ex(Tensor tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
                                 int rank, const int* sizes) {
-  require(level_knows(type) && rank >= smallest_rank);
+  require_known(type, rank);
   return real::cudnnSetTensorNdDescriptorEx(tensor, format, type, rank, sizes);
 }
 
@@ -43,7 +48,7 @@ Status checked_set_filter_4d(Filter filter, cudnnDataType_t type, cudnnTensorFor
 
 Status checked_set_filter_nd(Filter filter, cudnnDataType_t type, cudnnTensorFormat_t format,
                              int rank, const int* sizes) {
-  require(level_knows(type));
+  require_known(type, rank);
   return real::cudnnSetFilterNdDescriptor(filter, type, format, rank, sizes);
 }
 
@@ -60,7 +65,7 @@ Status checked_set_convolution_math(Convolution convolution, cudnnMathType_t mat
 
 Status checked_set_rnn_data(RnnData data, cudnnDataType_t type, cudnnRNNDataLayout_t layout,
                             int longest, int batch, int width, const int* lengths, void* fill) {
-  require(lengths == nullptr || batch <= 0 || std::count(lengths, lengths + batch, 0) == 0);
+  require(!has_zero(lengths, batch));
   return real::cudnnSetRNNDataDescriptor(data, type, layout, longest, batch, width, lengths, fill);
 }
 

@@ -1,0 +1,74 @@
+"""Fetches NVIDIA's files into build/cudnn/NAME, once. Nothing fetched is ever committed."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import shutil
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent.parent / "build/cudnn"
+NEWEST = "nvidia-cudnn-cu12==9.29.0.40"
+WINDOWS = ("--platform", "win_amd64")
+
+# For each name: pip's arguments, and the folder in the wheels to keep.
+WHEELS = {
+    "8": (("nvidia-cudnn-cu12==8.9.7.29",), "nvidia/cudnn"),
+    "9": ((NEWEST,), "nvidia/cudnn"),
+    "9-windows": ((NEWEST, *WINDOWS), "nvidia/cudnn"),
+    # nvcc and the CUDA headers, to compile our cudnn.h with.
+    "cuda": (
+        (
+            "nvidia-cuda-nvcc==13.0.88",
+            "nvidia-cuda-crt==13.0.88",
+            "nvidia-nvvm==13.0.88",
+            "nvidia-cuda-runtime==13.0.96",
+            "nvidia-cuda-cccl==13.0.85",
+        ),
+        "nvidia/cu13",
+    ),
+}
+CONDA = {"7": "cudnn ==7.6.5.32 h01f27c4_1"}
+
+
+def from_wheels(name: str, scratch: Path) -> Path:
+    arguments, inside = WHEELS[name]
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-cache-dir"]
+    subprocess.run([*pip, "--only-binary", ":all:", "--target", scratch, *arguments], check=True)
+    return scratch / inside
+
+
+def from_conda(name: str, scratch: Path) -> Path:
+    # Imported here, because the example needs only wheels.
+    from rattler import Gateway
+
+    query = Gateway(cache_dir=scratch / "index").query(
+        ["conda-forge"], ["linux-64"], [CONDA[name]], recursive=False
+    )
+    record = next(record for records in asyncio.run(query) for record in records)
+    archive = scratch / record.file_name
+    urllib.request.urlretrieve(record.url, archive)
+    if hashlib.sha256(archive.read_bytes()).digest() != record.sha256:
+        sys.exit(f"{record.file_name} arrived damaged; run this again")
+    shutil.unpack_archive(archive, scratch / "package")
+    return scratch / "package"
+
+
+def main() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for name in sys.argv[1:]:
+        if (FOLDER / name).exists():
+            continue
+        print(f"fetching build/cudnn/{name}", flush=True)
+        # Moved into place last, so that an interrupted fetch starts again.
+        with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+            fetch = from_conda if name in CONDA else from_wheels
+            fetch(name, Path(scratch)).rename(FOLDER / name)
+
+
+if __name__ == "__main__":
+    main()

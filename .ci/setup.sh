@@ -1,0 +1,20 @@
+# Set-up for Debian and Ubuntu, sourced in the project's root by examples/run and tests/run.
+
+BUILD_PACKAGES=(g++ cmake ninja-build python3 python3-venv ca-certificates libspdlog-dev zlib1g)
+
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -q
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -q --no-install-recommends "${missing[@]}"
+}
+
+make_venv() {
+  [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+}

@@ -1,0 +1,106 @@
+cudnnshim_header_library(doctest doctest.h)
+# Test code is long and runs briefly.
+set(CMAKE_CXX_FLAGS_RELEASE -O0)
+
+add_library(test_main OBJECT support/main.cpp)
+add_library(test_support STATIC support/cudnn.cpp)
+target_link_libraries(test_support PUBLIC cudnnshim_loader cudnnshim_symbols)
+foreach(level IN LISTS CUDNNSHIM_LEVELS)
+  add_dependencies(test_support cudnnshim_v${level})
+endforeach()
+add_dependencies(test_support cudnnshim_extended)
+
+set(CUDNNSHIM_REAL_CUDNN ${PROJECT_SOURCE_DIR}/build/cudnn CACHE PATH "Where .ci/fetch_cudnn.py put real cuDNN")
+
+function(cudnnshim_doctest name)
+  add_executable(${name}_tests ${ARGN})
+  target_link_libraries(${name}_tests PRIVATE test_main)
+endfunction()
+
+# A fake is one library, under the names of both the front and the part that has cudnnCreate.
+function(cudnnshim_fake major version base)
+  add_library(fake${major} SHARED ${CUDNNSHIM_GENERATED}/testing/fake${major}.cpp)
+  target_link_libraries(fake${major} PRIVATE cudnnshim_symbols)
+  target_compile_definitions(fake${major} PRIVATE FAKE_VERSION=${version})
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/fake${major})
+  set_target_properties(fake${major} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder} RUNTIME_OUTPUT_DIRECTORY ${folder})
+  if(WIN32)
+    set_target_properties(fake${major} PROPERTIES PREFIX "" OUTPUT_NAME cudnn64_${major})
+    set(copy cudnn${base}64_${major}.dll)
+  else()
+    set_target_properties(fake${major} PROPERTIES OUTPUT_NAME cudnn SOVERSION ${major})
+    set(copy libcudnn${base}.so.${major})
+  endif()
+  add_custom_command(TARGET fake${major} POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:fake${major}> ${folder}/${copy})
+  add_test(NAME forwarding_on_${major} COMMAND forwarding_tests)
+  set_tests_properties(forwarding_on_${major} PROPERTIES ENVIRONMENT "CUDNNSHIM_PATH=fake${major};CUDNNSHIM_LOG=off")
+endfunction()
+
+cudnnshim_doctest(forwarding fake/forwarding_test.cpp)
+target_link_libraries(forwarding_tests PRIVATE test_support)
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+cudnnshim_doctest(unit ${sources})
+target_link_libraries(unit_tests PRIVATE cudnnshim_core test_support)
+add_test(NAME unit COMMAND unit_tests)
+
+cudnnshim_fake(7 7601 "")
+cudnnshim_fake(8 8201 _ops_infer)
+cudnnshim_fake(9 90501 _graph)
+
+if(NOT WIN32)
+  add_library(fake_driver SHARED fake/driver.cpp)
+  set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_driver)
+  file(GLOB sources CONFIGURE_DEPENDS recording/*.cpp)
+  cudnnshim_doctest(recording ${sources})
+  target_link_libraries(recording_tests PRIVATE test_support)
+  target_compile_definitions(recording_tests PRIVATE REAL_CUDNN_9="${CUDNNSHIM_REAL_CUDNN}/9"
+                             FAKE_DRIVER="$<TARGET_FILE:fake_driver>")
+  add_test(NAME recording COMMAND recording_tests)
+  add_test(NAME recording_tf32 COMMAND recording_tests --no-skip --test-case=CUDNNSHIM_TF32*)
+  set(on_fake CUDNNSHIM_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake9)
+  set_tests_properties(recording PROPERTIES ENVIRONMENT ${on_fake})
+  set_tests_properties(recording_tf32 PROPERTIES ENVIRONMENT "${on_fake};CUDNNSHIM_TF32=on")
+
+  file(GLOB sources CONFIGURE_DEPENDS differential/*.cpp)
+  add_executable(transcript ${sources})
+  target_link_libraries(transcript PRIVATE test_support)
+
+  add_library(reference STATIC reference/layers.cpp reference/rnn.cpp reference/tape.cpp)
+  target_link_libraries(reference PUBLIC cudnnshim_symbols)
+  target_compile_options(reference PRIVATE -O2)
+  find_package(Threads REQUIRED)
+  cudnnshim_doctest(threads threads/threads_test.cpp)
+  target_link_libraries(threads_tests PRIVATE test_support Threads::Threads)
+  add_test(NAME threads COMMAND threads_tests)
+  set_tests_properties(threads PROPERTIES ENVIRONMENT CUDNNSHIM_PATH=${CUDNNSHIM_REAL_CUDNN}/9)
+
+  find_package(benchmark REQUIRED)
+  add_executable(bench bench/bench.cpp)
+  target_link_libraries(bench PRIVATE test_support benchmark::benchmark_main)
+  target_compile_options(bench PRIVATE -O2)
+
+  # Whole processes, the Windows ones among them, and the registry.
+  set(CUDNNSHIM_PYTEST ${PROJECT_SOURCE_DIR}/build/venv/bin/pytest CACHE FILEPATH "pytest")
+  file(GLOB scenarios CONFIGURE_DEPENDS scenarios/test_*.py)
+  foreach(file IN LISTS scenarios)
+    cmake_path(GET file STEM name)
+    add_test(NAME ${name} COMMAND ${CUDNNSHIM_PYTEST} -q ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endforeach()
+
+  cudnnshim_doctest(reference reference/reference_test.cpp)
+  target_link_libraries(reference_tests PRIVATE reference)
+  add_test(NAME reference COMMAND reference_tests)
+
+  # One folder, so that it and the stage are all that a machine with a GPU needs.
+  file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
+  add_executable(gpu_tests ${sources})
+  target_link_libraries(gpu_tests PRIVATE reference test_support)
+  target_link_options(gpu_tests PRIVATE -static-libstdc++)
+  set_target_properties(gpu_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu)
+  add_custom_target(gpu_example ALL COMMAND ${CMAKE_COMMAND} -E copy_if_different
+                    $<TARGET_FILE:cudnn5_convolution> $<TARGET_FILE_DIR:gpu_tests>)
+  add_dependencies(gpu_example cudnn5_convolution gpu_tests)
+  add_test(NAME gpu COMMAND gpu_tests)
+  set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+endif()

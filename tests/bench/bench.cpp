@@ -1,0 +1,58 @@
+// What the shim adds to a host-side call, and whether adapter state is freed. Needs no GPU.
+// CUDNNSHIM_PATH must name one folder with the libraries of cuDNN 9.
+#include <benchmark/benchmark.h>
+#include <malloc.h>
+
+#include "loader/text.h"
+#include "tests/support/cudnn.h"
+
+namespace cudnnshim::test {
+namespace {
+
+// Looked up once, so that the loop is the call alone.
+#define BOUND(library, name) reinterpret_cast<fn::name::Type*>((library).address(#name))
+
+void set_tensor(benchmark::State& state, Cudnn& cudnn) {
+  const auto set = BOUND(cudnn, cudnnSetTensor4dDescriptor);
+  Tensor tensor = cudnn.tensor({1, 1, 1});
+  while (state.KeepRunning()) set(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 8, 3, 224, 224);
+}
+
+void set_tensor_nvidia_front(benchmark::State& state) {
+  Cudnn front(to_path(os::environment("CUDNNSHIM_PATH").value()) / "libcudnn.so.9", 9);
+  set_tensor(state, front);
+}
+BENCHMARK(set_tensor_nvidia_front);
+
+void set_tensor_level(benchmark::State& state) {
+  set_tensor(state, Cudnn::at(static_cast<int>(state.range())));
+}
+BENCHMARK(set_tensor_level)->Arg(9)->Arg(8)->Arg(7);
+
+// Everything that keeps state: a convolution without a compute type, and an RNN with a plan.
+void create_use_destroy(benchmark::State& state) {
+  Cudnn& cudnn = Cudnn::at(6);
+  Tensor x = cudnn.tensor({1, 3, 1});
+  const auto round = [&] {
+    Convolution convolution = cudnn.convolution(0, 1);
+    cudnn.cudnnSetConvolution2dDescriptor_v4(convolution, 0, 0, 1, 1, 1, 1, {});
+    Rnn rnn = cudnn.rnn(stand_in_handle(), 4, 1, CUDNN_LSTM, CUDNN_UNIDIRECTIONAL, CUDNN_DATA_FLOAT,
+                        nullptr, CUDNN_RNN_ALGO_PERSIST_DYNAMIC);
+    cudnnPersistentRNNPlan_t plan = nullptr;
+    size_t size = 0;
+    cudnn.cudnnCreatePersistentRNNPlan(rnn, 1, CUDNN_DATA_FLOAT, &plan);
+    cudnn.cudnnSetPersistentRNNPlan(rnn, plan);
+    cudnn.cudnnGetRNNParamsSize(stand_in_handle(), rnn, x, &size, CUDNN_DATA_FLOAT);
+    cudnn.cudnnDestroyPersistentRNNPlan(plan);
+    cudnn.cudnnDestroyRNNDescriptor(rnn);
+    cudnn.cudnnDestroyConvolutionDescriptor(convolution);
+  };
+  for (int i = 0; i < 1000; ++i) round();
+  const auto before = static_cast<double>(mallinfo2().uordblks);
+  while (state.KeepRunning()) round();
+  state.counters["heap_growth_bytes"] = static_cast<double>(mallinfo2().uordblks) - before;
+}
+BENCHMARK(create_use_destroy)->Iterations(1'000'000);
+
+}  // namespace
+}  // namespace cudnnshim::test
