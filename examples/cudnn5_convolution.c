@@ -19,7 +19,8 @@ static int wrong_outputs(const float* x, const float* w, const float* y) {
   for (int at = 0; at < OUTPUT_SIDE * OUTPUT_SIDE; ++at) {
     float sum = 0;
     for (int tap = 0; tap < WINDOW * WINDOW; ++tap) {
-      sum += w[tap] * x[(at / OUTPUT_SIDE + tap / WINDOW) * INPUT_SIDE + at % OUTPUT_SIDE + tap % WINDOW];
+      sum += w[tap] *
+             x[(at / OUTPUT_SIDE + tap / WINDOW) * INPUT_SIDE + at % OUTPUT_SIDE + tap % WINDOW];
     }
     wrong += sum != y[at];
   }
@@ -53,7 +54,8 @@ static int convolve(cudnnTensorDescriptor_t x_desc, cudnnFilterDescriptor_t w_de
   check(cudnnDestroy(handle));
 
   const int wrong = wrong_outputs(x, w, y);
-  printf("ran the convolution on the GPU: %d of %d outputs are wrong\n", wrong, OUTPUT_SIDE * OUTPUT_SIDE);
+  printf("ran the convolution on the GPU: %d of %d outputs are wrong\n", wrong,
+         OUTPUT_SIDE * OUTPUT_SIDE);
   return wrong != 0;
 }
 
@@ -70,7 +72,8 @@ int main(void) {
   check(cudnnCreateTensorDescriptor(&y));
   check(cudnnCreateFilterDescriptor(&w));
   check(cudnnCreateConvolutionDescriptor(&convolution));
-  check(cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, INPUT_SIDE, INPUT_SIDE));
+  check(cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, INPUT_SIDE,
+                                   INPUT_SIDE));
   check(cudnnSetFilterNdDescriptor_v4(w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 4, filter_sizes));
   check(cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION));
   check(cudnnGetConvolutionNdForwardOutputDim(convolution, x, w, 4, size));

@@ -49,8 +49,8 @@ void log_choice(const loader::Report& report, const loader::Backend& chosen) {
   for (const loader::Problem& problem : report.passed_over) {
     log(LogLevel::debug, fmt::format("passed over {}: {}", to_text(problem.file), problem.reason));
   }
-  log(LogLevel::info, fmt::format("level {} runs on {} ({})", level(), described(chosen),
-                                  chosen.install().source));
+  log(LogLevel::info,
+      fmt::format("level {} runs on {} ({})", level(), described(chosen), chosen.install().source));
   for (const loader::Problem& part : chosen.failed_parts()) {
     log(LogLevel::info, fmt::format("{} did not load: {}", to_text(part.file), part.reason));
   }

@@ -62,7 +62,8 @@ class Reader {
   }
 
   void reject(const char* variable, std::string_view expected) {
-    warnings_.push_back(fmt::format("{}={} is ignored: use {}", variable, text(variable), expected));
+    warnings_.push_back(
+        fmt::format("{}={} is ignored: use {}", variable, text(variable), expected));
   }
 
  private:

@@ -10,8 +10,8 @@
 namespace cudnnshim {
 
 struct SlotState {
-  std::atomic<os::Code> target{nullptr};    // The backend's function, or the adapter.
-  std::atomic<os::Code> untraced{nullptr};  // What the tracer wraps.
+  std::atomic<os::Code> target{nullptr};              // The backend's function, or the adapter.
+  std::atomic<os::Code> untraced{nullptr};            // What the tracer wraps.
   std::atomic<Status> failure{CUDNN_STATUS_SUCCESS};  // The answer when there is no target.
   std::atomic<bool> has_logged{false};
 };

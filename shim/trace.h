@@ -15,7 +15,8 @@ struct EnumValue {
   EnumInfo (*info)();
 };
 
-using TracedValue = std::variant<std::monostate, int64_t, uint64_t, float, double, const void*, EnumValue>;
+using TracedValue =
+    std::variant<std::monostate, int64_t, uint64_t, float, double, const void*, EnumValue>;
 
 template <class Value>
 TracedValue traced_value(Value value) {

@@ -25,10 +25,9 @@ Status get_attention(Attention attention, unsigned* mode, int* heads, double* sc
                      Dropout* inner_dropout, Dropout* outer_dropout, int* q, int* k, int* v,
                      int* q_projected, int* k_projected, int* v_projected, int* o_projected,
                      int* longest_qo, int* longest_kv, int* batch, int* beam) {
-  check(real::cudnnGetAttnDescriptor(attention, mode, heads, scale, type, precision, math,
-                                     inner_dropout, outer_dropout, q, k, v, q_projected,
-                                     k_projected, v_projected, o_projected, longest_qo, longest_kv,
-                                     batch, beam));
+  check(real::cudnnGetAttnDescriptor(
+      attention, mode, heads, scale, type, precision, math, inner_dropout, outer_dropout, q, k, v,
+      q_projected, k_projected, v_projected, o_projected, longest_qo, longest_kv, batch, beam));
   if (math != nullptr) *math = requested_math(attention, *math);
   return CUDNN_STATUS_SUCCESS;
 }

@@ -23,7 +23,8 @@ class Scalar {
   bool is_wide_;
 };
 
-std::pair<void*, void*> two_spare_statistics(Handle handle, Tensor statistics, const void* neighbour) {
+std::pair<void*, void*> two_spare_statistics(Handle handle, Tensor statistics,
+                                             const void* neighbour) {
   constexpr size_t alignment = 256;
   size_t size = 0;
   check(real::cudnnGetTensorSizeInBytes(statistics, &size));
@@ -54,7 +55,8 @@ Status batch_norm_training_v4(Handle handle, cudnnBatchNormMode_t mode, const vo
 
   const Scalar fresh(factor, type);
   const Scalar kept(1 - factor, type);
-  check(real::cudnnAddTensor(handle, fresh, statistics, saved_mean, kept, statistics, running_mean));
+  check(
+      real::cudnnAddTensor(handle, fresh, statistics, saved_mean, kept, statistics, running_mean));
   return real::cudnnAddTensor(handle, fresh, statistics, saved_inverse, kept, statistics,
                               running_inverse);
 }

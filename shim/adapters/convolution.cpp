@@ -37,7 +37,8 @@ Status convolution_backward_data_without_algorithm(Handle handle, const void* al
                                                    Convolution convolution, const void* beta,
                                                    Tensor dx_desc, void* dx) {
   return convolution_backward_data(handle, alpha, w_desc, w, dy_desc, dy, convolution,
-                                   CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, nullptr, 0, beta, dx_desc, dx);
+                                   CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, nullptr, 0, beta, dx_desc,
+                                   dx);
 }
 
 Status convolution_backward_filter_without_algorithm(Handle handle, const void* alpha,

@@ -104,7 +104,7 @@ Status set_convolution_nd(Convolution convolution, int rank, const int* pads, co
 Status set_convolution_2d_untyped(Convolution convolution, int pad_h, int pad_w, int u, int v,
                                   int dilation_h, int dilation_w, cudnnConvolutionMode_t mode) {
   check(set_convolution_2d(convolution, pad_h, pad_w, u, v, dilation_h, dilation_w, mode,
- CUDNN_DATA_FLOAT));
+                           CUDNN_DATA_FLOAT));
   untyped().put(convolution, {});
   return CUDNN_STATUS_SUCCESS;
 }

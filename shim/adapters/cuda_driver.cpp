@@ -17,8 +17,8 @@ class Driver {
   os::Module module_ = os::loaded(os::is_windows ? "nvcuda.dll" : "libcuda.so.1");
 
  public:
-  int (*attribute)(void*, int, const void*) =
-      function<int(void*, int, const void*)>("cuPointerGetAttribute");
+  int (*attribute)(void*, int,
+                   const void*) = function<int(void*, int, const void*)>("cuPointerGetAttribute");
   int (*primary_context)(Context*, int) = function<int(Context*, int)>("cuDevicePrimaryCtxRetain");
   int (*push)(Context) = function<int(Context)>("cuCtxPushCurrent_v2");
   int (*pop)(Context*) = function<int(Context*)>("cuCtxPopCurrent_v2");

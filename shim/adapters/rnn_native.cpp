@@ -25,6 +25,7 @@ Status native_set_rnn_v6(Handle handle, Rnn rnn, int hidden_size, int layers,
                          cudnnDropoutDescriptor_t dropout, cudnnRNNInputMode_t input_mode,
                          cudnnDirectionMode_t direction, cudnnRNNMode_t cell, cudnnRNNAlgo_t algo,
                          cudnnDataType_t precision) {
+  require(level_knows(precision));
   precision = level_precision(precision);
   check(real::cudnnSetRNNDescriptor_v6(handle, rnn, hidden_size, layers, dropout, input_mode,
                                        direction, cell, algo, precision));

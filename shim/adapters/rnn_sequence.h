@@ -23,7 +23,9 @@ class Steps {
   Steps(int count, const Tensor* tensors);
 
   [[nodiscard]] const BatchShape& shape() const { return shape_; }
-  [[nodiscard]] bool has_same_batches(const Steps& other) const { return lengths_ == other.lengths_; }
+  [[nodiscard]] bool has_same_batches(const Steps& other) const {
+    return lengths_ == other.lengths_;
+  }
 
   // Packed is how the steps lie in memory.
   [[nodiscard]] OwnedRnnData as_data(

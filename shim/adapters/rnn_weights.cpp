@@ -8,7 +8,8 @@
 namespace cudnnshim::adapters {
 namespace {
 
-// The legacy calls never asked whether algorithm and precision suit the data: the layout is the same.
+// The legacy calls never asked whether algorithm and precision suit the data: the layout is the
+// same.
 OwnedRnn layout_descriptor(RnnConfig config, const Shape& x) {
   require(x.is_packed());
   element_size(x.type);
@@ -25,11 +26,13 @@ OwnedRnn layout_descriptor(RnnConfig config, const Shape& x) {
 Status clear(Filter filter) {
   const OwnedFilter empty;
   cudnnFusedOpsConstParamPack_t pack = nullptr;
-  check(real::cudnnCreateFusedOpsConstParamPack(&pack, CUDNN_FUSED_SCALE_BIAS_ACTIVATION_CONV_BNSTATS));
+  check(real::cudnnCreateFusedOpsConstParamPack(&pack,
+                                                CUDNN_FUSED_SCALE_BIAS_ACTIVATION_CONV_BNSTATS));
   Status status = real::cudnnSetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_WDESC, empty);
   int is_null = 0;
   if (status == CUDNN_STATUS_SUCCESS) {
-    status = real::cudnnGetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_WDESC, filter, &is_null);
+    status =
+        real::cudnnGetFusedOpsConstParamPackAttribute(pack, CUDNN_PARAM_WDESC, filter, &is_null);
   }
   real::cudnnDestroyFusedOpsConstParamPack(pack);
   return status;

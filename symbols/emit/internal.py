@@ -1,4 +1,4 @@
-"""The C++ that all levels share: types, enum tables, slots, backend calls and adapter prototypes."""
+"""The C++ that all levels share: types, enum tables, slots, backend calls and prototypes."""
 
 from __future__ import annotations
 

@@ -9,7 +9,8 @@ from .entries import Entries
 
 def _fake_backend(registry: Registry, entries: Entries, major: int) -> str:
     bodies = "".join(
-        f"FAKE_EXPORT {f} {{\n  return fake::receive<fn::{entries.name_of(f)}>({f.arguments});\n}}\n"
+        f"FAKE_EXPORT {f} {{\n"
+        f"  return fake::receive<fn::{entries.name_of(f)}>({f.arguments});\n}}\n"
         for f in (entries.functions[entries.name_of(f)] for f in registry.exports(major).values())
     )
     return f'#include "tests/fake/receive.h"\n\nusing namespace cudnnshim;\n\n{bodies}'

@@ -28,14 +28,26 @@ void tensors_and_filters(Transcript& t) {
     Transcript::show(n.cudnnGetTensorNdDescriptor(tensor, 8, &held, got.data(), &got[1], &got[9]));
     Transcript::show(held, got);
   };
-  shown(t.call("tensor4d", n.cudnnSetTensor4dDescriptor(tensor, format, type, s[0], s[1], s[2], s[3]), format, type, s));
-  shown(t.call("tensor4dEx", n.cudnnSetTensor4dDescriptorEx(tensor, type, s[0], s[1], s[2], s[3], strides[0], strides[1], strides[2], strides[3]), type, s, strides));
-  shown(t.call("tensorNd", n.cudnnSetTensorNdDescriptor(tensor, type, rank, s.data(), strides.data()), type, rank, s, strides));
-  shown(t.call("tensorNdEx", n.cudnnSetTensorNdDescriptorEx(tensor, format, type, rank, s.data()), format, type, rank, s));
+  shown(t.call("tensor4d",
+               n.cudnnSetTensor4dDescriptor(tensor, format, type, s[0], s[1], s[2], s[3]), format,
+               type, s));
+  shown(t.call("tensor4dEx",
+               n.cudnnSetTensor4dDescriptorEx(tensor, type, s[0], s[1], s[2], s[3], strides[0],
+                                              strides[1], strides[2], strides[3]),
+               type, s, strides));
+  shown(t.call("tensorNd",
+               n.cudnnSetTensorNdDescriptor(tensor, type, rank, s.data(), strides.data()), type,
+               rank, s, strides));
+  shown(t.call("tensorNdEx", n.cudnnSetTensorNdDescriptorEx(tensor, format, type, rank, s.data()),
+               format, type, rank, s));
 
   Filter filter = n.filter({1, 1, 1});
-  if (t.call("filter4d", n.cudnnSetFilter4dDescriptor(filter, type, format, s[0], s[1], s[2], s[3]), format, type, s)) t.show_filter(filter);
-  if (t.call("filterNd", n.cudnnSetFilterNdDescriptor(filter, type, format, rank, s.data()), format, type, rank, s)) t.show_filter(filter);
+  if (t.call("filter4d", n.cudnnSetFilter4dDescriptor(filter, type, format, s[0], s[1], s[2], s[3]),
+             format, type, s))
+    t.show_filter(filter);
+  if (t.call("filterNd", n.cudnnSetFilterNdDescriptor(filter, type, format, rank, s.data()), format,
+             type, rank, s))
+    t.show_filter(filter);
 }
 
 void convolution_and_pooling(Transcript& t) {
@@ -53,16 +65,24 @@ void convolution_and_pooling(Transcript& t) {
   Sizes out(4);
   t.call("conv math", n.cudnnSetConvolutionMathType(conv, math), math);
   t.call("conv groups", n.cudnnSetConvolutionGroupCount(conv, groups), groups);
-  if (t.call("conv2d", n.cudnnSetConvolution2dDescriptor(conv, pad[0], pad[1], step[0], step[1], step[2], step[3], mode, compute), pad, step, mode, compute)) {
+  if (t.call("conv2d",
+             n.cudnnSetConvolution2dDescriptor(conv, pad[0], pad[1], step[0], step[1], step[2],
+                                               step[3], mode, compute),
+             pad, step, mode, compute)) {
     cudnnMathType_t held{};
     n.cudnnGetConvolutionMathType(conv, &held);
     Transcript::show(held);
-    if (t.call("conv output", n.cudnnGetConvolutionNdForwardOutputDim(conv, x, w, 4, out.data()), side)) Transcript::show(out);
+    if (t.call("conv output", n.cudnnGetConvolutionNdForwardOutputDim(conv, x, w, 4, out.data()),
+               side))
+      Transcript::show(out);
   }
 
   auto* pool = Cudnn::create<cudnnPoolingDescriptor_t>(n.cudnnCreatePoolingDescriptor);
   const auto kind = t.mostly<cudnnPoolingMode_t>(0, 3);
-  if (t.call("pooling", n.cudnnSetPooling2dDescriptor(pool, kind, {}, step[2], step[3], pad[0], pad[1], step[0], step[1]), kind, pad, step) &&
+  if (t.call("pooling",
+             n.cudnnSetPooling2dDescriptor(pool, kind, {}, step[2], step[3], pad[0], pad[1],
+                                           step[0], step[1]),
+             kind, pad, step) &&
       t.call("pooling output", n.cudnnGetPoolingNdForwardOutputDim(pool, x, 4, out.data()), side)) {
     Transcript::show(out);
   }
@@ -76,18 +96,24 @@ void attention(Transcript& t) {
   auto* descriptor = Cudnn::create<cudnnAttnDescriptor_t>(t.cudnn.cudnnCreateAttnDescriptor);
   auto math = t.mostly<cudnnMathType_t>(0, 3);
   auto type = t.mostly<cudnnDataType_t>(0, 2);
-  if (!t.call("attention", t.cudnn.cudnnSetAttnDescriptor(descriptor, 0, 2, 1, type, type, math, nullptr, nullptr, 8, 8, 8, 4, 4, 4, 8, 5, 6, 3, 1), type, math)) return;
+  if (!t.call("attention",
+              t.cudnn.cudnnSetAttnDescriptor(descriptor, 0, 2, 1, type, type, math, nullptr,
+                                             nullptr, 8, 8, 8, 4, 4, 4, 8, 5, 6, 3, 1),
+              type, math))
+    return;
   unsigned mode = 0;
   double scale = 0;
   cudnnDropoutDescriptor_t dropout = nullptr;
   Sizes got(12);
   int* g = got.data();
-  t.cudnn.cudnnGetAttnDescriptor(descriptor, &mode, g, &scale, &type, &type, &math, &dropout, &dropout,
-                                 g + 1, g + 2, g + 3, g + 4, g + 5, g + 6, g + 7, g + 8, g + 9, g + 10, g + 11);
+  t.cudnn.cudnnGetAttnDescriptor(descriptor, &mode, g, &scale, &type, &type, &math, &dropout,
+                                 &dropout, g + 1, g + 2, g + 3, g + 4, g + 5, g + 6, g + 7, g + 8,
+                                 g + 9, g + 10, g + 11);
   Transcript::show(math, got, t.cudnn.cudnnDestroyAttnDescriptor(descriptor));
 }
 
-void listen(cudnnSeverity_t /*severity*/, void* data, const cudnnDebug_t* debug, const char* /*text*/) {
+void listen(cudnnSeverity_t /*severity*/, void* data, const cudnnDebug_t* debug,
+            const char* /*text*/) {
   Sizes& heard = *static_cast<Sizes*>(data);
   heard[0] = static_cast<int>(debug->cudnn_version);
   heard[1] = std::max<int>(heard[1], debug->cudnnStatus);
@@ -116,7 +142,8 @@ void diagnostic_calls(Transcript& t) {
   std::cout << "\nversion " << n.cudnnGetVersion();
   for (int property = 0; property < 4; ++property) {
     int value = -1;
-    if (t.call("property", n.cudnnGetProperty(static_cast<libraryPropertyType>(property), &value))) Transcript::show(value);
+    if (t.call("property", n.cudnnGetProperty(static_cast<libraryPropertyType>(property), &value)))
+      Transcript::show(value);
   }
   for (int status = -1; status < 2001; ++status) {
     std::cout << "\nstring " << status << ' ' << n.cudnnGetErrorString(static_cast<Status>(status));
@@ -124,7 +151,8 @@ void diagnostic_calls(Transcript& t) {
 
   Sizes heard(2);
   Tensor tensor = n.tensor({1, 1, 1});
-  t.call("set callback", n.cudnnSetCallback(CUDNN_SEV_ERROR_EN | CUDNN_SEV_INFO_EN, &heard, &listen));
+  t.call("set callback",
+         n.cudnnSetCallback(CUDNN_SEV_ERROR_EN | CUDNN_SEV_INFO_EN, &heard, &listen));
   t.call("bad call", n.cudnnSetTensor4dDescriptor(tensor, {}, {}, 0, 1, 1, 1));
   unsigned mask = 0;
   void* data = nullptr;

@@ -10,7 +10,8 @@ namespace cudnnshim::fake {
 
 struct Control {
   // Sees every call. Returns true, with a status, to answer it.
-  bool (*intercept)(const char* name, const uint64_t* arguments, size_t count, int* status) = nullptr;
+  bool (*intercept)(const char* name, const uint64_t* arguments, size_t count,
+                    int* status) = nullptr;
   // Where the other calls go. Without it they succeed and do nothing.
   os::Code (*real)(const char* name) = nullptr;
 };

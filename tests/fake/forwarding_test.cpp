@@ -21,7 +21,8 @@ struct Row {
   const char* detail;
 };
 
-constexpr Row plan[] = {  // NOLINT(modernize-avoid-c-arrays)
+constexpr Row plan[] = {
+    // NOLINT(modernize-avoid-c-arrays)
 #include "testing/plan.inc"
 };
 
@@ -54,7 +55,8 @@ int call_entry(const Cudnn& library, Call& sent) {
                            static_cast<typename Function::Type*>(nullptr), sent);
 }
 
-constexpr int (*entries[])(const Cudnn&, Call&) = {  // NOLINT(modernize-avoid-c-arrays)
+constexpr int (*entries[])(const Cudnn&, Call&) = {
+    // NOLINT(modernize-avoid-c-arrays)
 #define ENTRY(name) &call_entry<fn::name>,
 #include "testing/entries.inc"
 #undef ENTRY

@@ -29,7 +29,8 @@ auto receive(Parameters... arguments) {
   int status = 0;
   if constexpr (std::is_same_v<Function, fn::cudnnGetVersion>) {
     return size_t{FAKE_VERSION};
-  } else if (control.intercept != nullptr && control.intercept(name, bits.data(), bits.size(), &status)) {
+  } else if (control.intercept != nullptr &&
+             control.intercept(name, bits.data(), bits.size(), &status)) {
     if constexpr (!std::is_void_v<Result>) return from_bits<Result>(static_cast<uint64_t>(status));
   } else if (control.real != nullptr) {
     return reinterpret_cast<typename Function::Type*>(control.real(name))(arguments...);

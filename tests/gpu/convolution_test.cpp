@@ -39,8 +39,8 @@ struct Case {
   // Each runs with just `size` bytes of workspace, and gives the error.
   double run(cudnnConvolutionFwdAlgo_t algo, size_t size) {
     const Buffer y(g.y.elements(), type);
-    OK(cudnn.cudnnConvolutionForward(handle, one(type), xd, x, wd, w, conv, algo, Buffer(size), size,
-                                     zero(), yd, y));
+    OK(cudnn.cudnnConvolutionForward(handle, one(type), xd, x, wd, w, conv, algo, Buffer(size),
+                                     size, zero(), yd, y));
     return y.error(expected.outputs[0]);
   }
 
@@ -59,7 +59,9 @@ struct Case {
   }
 
   // Levels 8 and 9 have TF32 by default, as the real libraries do.
-  [[nodiscard]] double limit() const { return cudnn.level >= 8 && type == CUDNN_DATA_FLOAT ? 500 : 1; }
+  [[nodiscard]] double limit() const {
+    return cudnn.level >= 8 && type == CUDNN_DATA_FLOAT ? 500 : 1;
+  }
 
   template <class Preference, class Algo, class Choose, class Size, class... Problem>
   void check_choice(const Choose& choose, const Size& size_for, Problem... problem) {

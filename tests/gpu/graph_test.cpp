@@ -93,17 +93,22 @@ Object convolution_graph(cudnnHandle_t handle, Images images, Images filters) {
 
 // 9, 3 and 37 are the counts in cuDNN 8's header.
 void check_notes_and_knobs(Object config) {
-  Object engine = children(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)[0];
-  for (const int note : get(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, Sizes(9))) {
+  Object engine =
+      children(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)[0];
+  for (const int note :
+       get(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, Sizes(9))) {
     CHECK(note < 9);
   }
-  for (const int note : get(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, Sizes(3))) {
+  for (const int note :
+       get(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, Sizes(3))) {
     CHECK(note < 3);
   }
-  for (Object knob : children(engine, CUDNN_ATTR_ENGINE_KNOB_INFO, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, 37)) {
+  for (Object knob :
+       children(engine, CUDNN_ATTR_ENGINE_KNOB_INFO, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, 37)) {
     CHECK(get(knob, CUDNN_ATTR_KNOB_INFO_TYPE, CUDNN_TYPE_KNOB_TYPE, Sizes(1)).at(0) < 37);
   }
-  for (Object knob : children(config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, 37)) {
+  for (Object knob : children(config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
+                              CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, 37)) {
     CHECK(get(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, Sizes(1)).at(0) < 37);
   }
 }
@@ -125,8 +130,8 @@ TEST_CASE("graph API: a convolution at level 8, on every engine that is offered"
             {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_TYPE_BACKEND_DESCRIPTOR, &graph},
              {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, &mode}});
   int ran = 0;
-  for (Object config :
-       children(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 16)) {
+  for (Object config : children(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 16)) {
     check_notes_and_knobs(config);
     Object plan =
         build(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
@@ -134,7 +139,8 @@ TEST_CASE("graph API: a convolution at level 8, on every engine that is offered"
                {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, &config}});
     if (plan == nullptr) continue;
     const Buffer y(images.elements(), data_type);
-    const Buffer space(get(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, Longs(1))[0]);
+    const Buffer space(
+        get(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, Longs(1))[0]);
     const std::array<void*, 4> pointers{x, w, y, space};
     const Longs ids{0, 1, 2};
     Object pack =

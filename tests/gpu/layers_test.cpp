@@ -44,7 +44,8 @@ TEST_CASE("pooling") {
 
 TEST_CASE("activation") {
   for_each_level(9, [](Cudnn& cudnn, cudnnHandle_t handle, cudnnDataType_t type) {
-    for (const auto mode : {CUDNN_ACTIVATION_SIGMOID, CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH}) {
+    for (const auto mode :
+         {CUDNN_ACTIVATION_SIGMOID, CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH}) {
       const Buffer x(random_values(images.elements()), type);
       const Buffer dy(random_values(images.elements()), type);
       Tensor d = cudnn.tensor(images.sizes(), type);
@@ -57,12 +58,16 @@ TEST_CASE("activation") {
         CHECK(y.error(expected.outputs[0]) < 1);
         CHECK(dx.error(expected.gradients[0]) < 1);
       };
-      auto* made = Cudnn::create<cudnnActivationDescriptor_t>(cudnn.cudnnCreateActivationDescriptor);
+      auto* made =
+          Cudnn::create<cudnnActivationDescriptor_t>(cudnn.cudnnCreateActivationDescriptor);
       OK(cudnn.cudnnSetActivationDescriptor(made, mode, CUDNN_PROPAGATE_NAN, 0));
       const int level = cudnn.level;
-      if (level == 4) check(cudnn.cudnnActivationForward_L4, cudnn.cudnnActivationBackward_L4, mode);
-      if (level == 5) check(cudnn.cudnnActivationForward_v3, cudnn.cudnnActivationBackward_v3, mode);
-      if (level <= 5) check(cudnn.cudnnActivationForward_v4, cudnn.cudnnActivationBackward_v4, made);
+      if (level == 4)
+        check(cudnn.cudnnActivationForward_L4, cudnn.cudnnActivationBackward_L4, mode);
+      if (level == 5)
+        check(cudnn.cudnnActivationForward_v3, cudnn.cudnnActivationBackward_v3, mode);
+      if (level <= 5)
+        check(cudnn.cudnnActivationForward_v4, cudnn.cudnnActivationBackward_v4, made);
       if (level >= 5) check(cudnn.cudnnActivationForward, cudnn.cudnnActivationBackward, made);
     }
   });
@@ -130,7 +135,8 @@ void check_batch_norm(Cudnn& cudnn, cudnnHandle_t handle, cudnnDataType_t type, 
   CHECK(dbias.error(expected.gradients[2]) < 1);
 
   OK(cudnn.cudnnBatchNormalizationForwardInference(handle, mode, one(type), zero(), d, x, d, y,
-                                                   per_channel, scale, bias, mean, spread, epsilon));
+                                                   per_channel, scale, bias, mean, spread,
+                                                   epsilon));
   Values inferred = x.values();
   const Values scales = scale.values();
   const Values biases = bias.values();

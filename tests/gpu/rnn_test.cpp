@@ -48,9 +48,17 @@ class Network {
     const Buffer dcy(random_values(states * hidden), o.type);
     const Buffer w(random_values(weight_count, 0.25), o.type);
     const reference::RnnShape shape{
-        o.cell, input, hidden, o.projection, layers, directions, o.lengths, o.clip,
+        o.cell,
+        input,
+        hidden,
+        o.projection,
+        layers,
+        directions,
+        o.lengths,
+        o.clip,
         [&](int layer, int id, bool bias) { return offset(w, layer, id, bias); },
-        [&](int t, int b) { return row(t, b); }, rows};
+        [&](int t, int b) { return row(t, b); },
+        rows};
     const auto expected =
         evaluate(reference::rnn(shape), {x.values(), hx.values(), cx.values(), w.values()},
                  {dy.values(), dhy.values(), dcy.values()});
@@ -76,8 +84,8 @@ class Network {
     const Buffer dcx(states * hidden, o.type);
     const Buffer dw(Values(weight_count, 1), o.type);
     if (o.layout) {
-      OK(cudnn.cudnnRNNBackwardDataEx(handle, rnn, yd, y, yd, dy, nullptr, nullptr, hd, dhy, cd, dcy,
-                                      wd, w, hd, hx, cd, cx, xd, dx, hd, dhx, cd, dcx, nullptr,
+      OK(cudnn.cudnnRNNBackwardDataEx(handle, rnn, yd, y, yd, dy, nullptr, nullptr, hd, dhy, cd,
+                                      dcy, wd, w, hd, hx, cd, cx, xd, dx, hd, dhx, cd, dcx, nullptr,
                                       nullptr, work, work_size, reserve, reserve_size));
       OK(cudnn.cudnnRNNBackwardWeightsEx(handle, rnn, xd, x, hd, hx, yd, y, work, work_size, wd, dw,
                                          reserve, reserve_size));
@@ -246,7 +254,8 @@ TEST_CASE("rnn: projection, clipping and bias modes") {
     CAPTURE(level);
     Network(level, {.projection = 16}).check();
     Network(level, {.clip = 0.25}).check();
-    for (const auto bias : {CUDNN_RNN_NO_BIAS, CUDNN_RNN_SINGLE_INP_BIAS, CUDNN_RNN_SINGLE_REC_BIAS}) {
+    for (const auto bias :
+         {CUDNN_RNN_NO_BIAS, CUDNN_RNN_SINGLE_INP_BIAS, CUDNN_RNN_SINGLE_REC_BIAS}) {
       CAPTURE(bias);
       Network(level, {.cell = CUDNN_GRU, .bias = bias}).check();
     }

@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "tests/recording/recorder.h"
 
 namespace cudnnshim::test {
@@ -34,37 +35,52 @@ TEST_CASE_FIXTURE(Recorder, "convolutions pass on every argument") {
   for (int level = 4; level <= 7; ++level) {
     const Problem p(Cudnn::at(level));
     OK(p.cudnn.cudnnConvolutionForward(handle, ptr(1), p.x, ptr(2), p.w, ptr(3), p.conv,
-                                       CUDNN_CONVOLUTION_FWD_ALGO_FFT, ptr(5), 6, ptr(7), p.y, ptr(8)));
-    CHECK(calls() == "cudnnConvolutionForward handle @1" + x + "@2" + w + "@3" + conv + "4 @5 6 @7" + y + "@8");
+                                       CUDNN_CONVOLUTION_FWD_ALGO_FFT, ptr(5), 6, ptr(7), p.y,
+                                       ptr(8)));
+    CHECK(calls() == "cudnnConvolutionForward handle @1" + x + "@2" + w + "@3" + conv +
+                         "4 @5 6 @7" + y + "@8");
     OK(p.cudnn.cudnnConvolutionBackwardData(handle, ptr(1), p.w, ptr(2), p.y, ptr(3), p.conv,
-                                            CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, ptr(5), 6, ptr(7), p.x, ptr(8)));
-    CHECK(calls() == "cudnnConvolutionBackwardData handle @1" + w + "@2" + y + "@3" + conv + "1 @5 6 @7" + x + "@8");
+                                            CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, ptr(5), 6, ptr(7),
+                                            p.x, ptr(8)));
+    CHECK(calls() == "cudnnConvolutionBackwardData handle @1" + w + "@2" + y + "@3" + conv +
+                         "1 @5 6 @7" + x + "@8");
     OK(p.cudnn.cudnnConvolutionBackwardFilter(handle, ptr(1), p.x, ptr(2), p.y, ptr(3), p.conv,
-                                              CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3, ptr(5), 6, ptr(7), p.w, ptr(8)));
-    CHECK(calls() == "cudnnConvolutionBackwardFilter handle @1" + x + "@2" + y + "@3" + conv + "3 @5 6 @7" + w + "@8");
+                                              CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3, ptr(5), 6,
+                                              ptr(7), p.w, ptr(8)));
+    CHECK(calls() == "cudnnConvolutionBackwardFilter handle @1" + x + "@2" + y + "@3" + conv +
+                         "3 @5 6 @7" + w + "@8");
   }
 
   const Problem p(Cudnn::at(4));
-  OK(p.cudnn.cudnnConvolutionBackwardData_v2(handle, ptr(1), p.w, ptr(2), p.y, ptr(3), p.conv, ptr(4), p.x, ptr(5)));
-  CHECK(calls() == "cudnnConvolutionBackwardData handle @1" + w + "@2" + y + "@3" + conv + "0 @0 0 @4" + x + "@5");
-  OK(p.cudnn.cudnnConvolutionBackwardFilter_v2(handle, ptr(1), p.x, ptr(2), p.y, ptr(3), p.conv, ptr(4), p.w, ptr(5)));
-  CHECK(calls() == "cudnnConvolutionBackwardFilter handle @1" + x + "@2" + y + "@3" + conv + "0 @0 0 @4" + w + "@5");
+  OK(p.cudnn.cudnnConvolutionBackwardData_v2(handle, ptr(1), p.w, ptr(2), p.y, ptr(3), p.conv,
+                                             ptr(4), p.x, ptr(5)));
+  CHECK(calls() == "cudnnConvolutionBackwardData handle @1" + w + "@2" + y + "@3" + conv +
+                       "0 @0 0 @4" + x + "@5");
+  OK(p.cudnn.cudnnConvolutionBackwardFilter_v2(handle, ptr(1), p.x, ptr(2), p.y, ptr(3), p.conv,
+                                               ptr(4), p.w, ptr(5)));
+  CHECK(calls() == "cudnnConvolutionBackwardFilter handle @1" + x + "@2" + y + "@3" + conv +
+                       "0 @0 0 @4" + w + "@5");
   OK(p.cudnn.cudnnIm2Col(handle, p.x, ptr(1), p.w, p.conv, ptr(2)));
   CHECK(calls() == "cudnnIm2Col handle" + x + "@1" + w.substr(0, w.size() - 1) + conv + "@2");
 }
 
 TEST_CASE_FIXTURE(Recorder, "a copied descriptor keeps its dilation, mode and groups") {
   const Problem p(Cudnn::at(7));
-  OK(p.cudnn.cudnnSetConvolution2dDescriptor(p.conv, 1, 2, 3, 4, 5, 6, CUDNN_CONVOLUTION, CUDNN_DATA_FLOAT));
+  OK(p.cudnn.cudnnSetConvolution2dDescriptor(p.conv, 1, 2, 3, 4, 5, 6, CUDNN_CONVOLUTION,
+                                             CUDNN_DATA_FLOAT));
   OK(p.cudnn.cudnnSetConvolutionGroupCount(p.conv, 2));
-  auto* activation = Cudnn::create<cudnnActivationDescriptor_t>(p.cudnn.cudnnCreateActivationDescriptor);
-  OK(p.cudnn.cudnnSetActivationDescriptor(activation, CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0));
+  auto* activation =
+      Cudnn::create<cudnnActivationDescriptor_t>(p.cudnn.cudnnCreateActivationDescriptor);
+  OK(p.cudnn.cudnnSetActivationDescriptor(activation, CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN,
+                                          0));
   OK(p.cudnn.cudnnConvolutionBiasActivationForward(
       handle, ptr(1), p.x, ptr(2), p.w, ptr(3), p.conv, CUDNN_CONVOLUTION_FWD_ALGO_FFT, ptr(5), 6,
-      ptr(7), p.cudnn.tensor({8, 1, 1}), ptr(9), p.cudnn.tensor({10, 1, 1}), ptr(11), activation, p.y, ptr(12)));
+      ptr(7), p.cudnn.tensor({8, 1, 1}), ptr(9), p.cudnn.tensor({10, 1, 1}), ptr(11), activation,
+      p.y, ptr(12)));
   CHECK(calls() == "cudnnConvolutionBiasActivationForward handle @1" + x + "@2" + w +
                        "@3 conv[1,2][3,4][5,6]:mode0:groups2:f32:math3 4 @5 6 @7 f32[8,1,1] @9 "
-                       "f32[10,1,1] @11 activation1:nan1" + y + "@12");
+                       "f32[10,1,1] @11 activation1:nan1" +
+                       y + "@12");
 }
 
 TEST_CASE_FIXTURE(Recorder, "a descriptor without a compute type takes it from the data") {
@@ -89,8 +105,10 @@ TEST_CASE_FIXTURE(Recorder, "upscaling is refused, and never becomes dilation") 
   const Problem p(Cudnn::at(5));
   const Sizes twos{2, 2};
   const int* two = twos.data();
-  CHECK(p.cudnn.cudnnSetConvolution2dDescriptor_L5(p.conv, 0, 0, 1, 1, 1, 2, {}) == +old_not_supported);
-  CHECK(p.cudnn.cudnnSetConvolutionNdDescriptor(p.conv, 2, two, two, two, {}, {}) == +old_not_supported);
+  CHECK(p.cudnn.cudnnSetConvolution2dDescriptor_L5(p.conv, 0, 0, 1, 1, 1, 2, {}) ==
+        +old_not_supported);
+  CHECK(p.cudnn.cudnnSetConvolutionNdDescriptor(p.conv, 2, two, two, two, {}, {}) ==
+        +old_not_supported);
   OK(Cudnn::at(6).cudnnSetConvolutionNdDescriptor(p.conv, 2, two, two, two, {}, {}));
 }
 
@@ -119,17 +137,24 @@ TEST_CASE_FIXTURE(Recorder, "CUDNNSHIM_TF32 gives it back" * doctest::skip()) {
 using Perf = cudnnConvolutionFwdAlgoPerf_t;
 
 Perf result(int algo, int status, size_t memory, cudnnMathType_t math) {
-  return {static_cast<cudnnConvolutionFwdAlgo_t>(algo), static_cast<Status>(status), 1, memory, {}, math, {}};
+  return {static_cast<cudnnConvolutionFwdAlgo_t>(algo),
+          static_cast<Status>(status),
+          1,
+          memory,
+          {},
+          math,
+          {}};
 }
 
 // An algorithm needs 100 bytes times its number, whatever the ranking said, and 4 never works.
 void offer_algorithms(Recorder& recorder, const std::string& direction) {
   const auto ranked = [](size_t count_at) {
     return [count_at](Arguments a) {
-      const std::vector<Perf> all{result(7, 0, 700, CUDNN_FMA_MATH), result(1, 0, 5, CUDNN_TENSOR_OP_MATH),
-                                  result(4, 0, 0, CUDNN_DEFAULT_MATH), result(2, 0, 0, CUDNN_DEFAULT_MATH),
-                                  result(1, 0, 100, CUDNN_FMA_MATH), result(0, 0, 0, CUDNN_FMA_MATH),
-                                  result(3, 3002, 0, CUDNN_FMA_MATH)};
+      const std::vector<Perf> all{
+          result(7, 0, 700, CUDNN_FMA_MATH),   result(1, 0, 5, CUDNN_TENSOR_OP_MATH),
+          result(4, 0, 0, CUDNN_DEFAULT_MATH), result(2, 0, 0, CUDNN_DEFAULT_MATH),
+          result(1, 0, 100, CUDNN_FMA_MATH),   result(0, 0, 0, CUDNN_FMA_MATH),
+          result(3, 3002, 0, CUDNN_FMA_MATH)};
       out<int>(a[count_at]) = static_cast<int>(all.size());
       std::ranges::copy(all, &out<Perf>(a[count_at + 1]));
       return 0;
@@ -150,7 +175,8 @@ TEST_CASE_FIXTURE(Recorder, "the choice honours preference, limit and the level'
     const Problem p(Cudnn::at(level));
     cudnnConvolutionFwdAlgo_t algo{};
     const int status = p.cudnn.cudnnGetConvolutionForwardAlgorithm(
-        handle, p.x, p.w, p.conv, p.y, static_cast<cudnnConvolutionFwdPreference_t>(preference), limit, &algo);
+        handle, p.x, p.w, p.conv, p.y, static_cast<cudnnConvolutionFwdPreference_t>(preference),
+        limit, &algo);
     return status == 0 ? algo : -status;
   };
   CHECK(chosen(7, CUDNN_CONVOLUTION_FWD_PREFER_FASTEST, 0) == 7);
@@ -175,7 +201,8 @@ TEST_CASE_FIXTURE(Recorder, "results have the level's layout, statuses, range an
     for (int i = 0; i < count; ++i) {
       Perf r{};
       std::memcpy(&r, &memory[i * stride], stride);
-      text += std::to_string(r.algo) + (r.status != 0 ? "!" + std::to_string(r.status) : "=" + std::to_string(r.memory));
+      text += std::to_string(r.algo) +
+              (r.status != 0 ? "!" + std::to_string(r.status) : "=" + std::to_string(r.memory));
       text += r.mathType != 0 ? "m" + std::to_string(r.mathType) + " " : " ";
     }
     return text;
@@ -199,29 +226,39 @@ TEST_CASE_FIXTURE(Recorder, "searches pass on every argument, in each direction"
       const std::string all = calls();
       return all.substr(0, all.find('\n'));
     };
-    const std::string plain = " handle" + shown_a + shown_b.substr(1) + conv.substr(1) + shown_c.substr(1) + "32 out out";
+    const std::string plain =
+        " handle" + shown_a + shown_b.substr(1) + conv.substr(1) + shown_c.substr(1) + "32 out out";
     int count = 0;
     OK(rank(handle, a, b, p.conv, c, 1, &count, &results));
     CHECK(first_call() == "cudnnGetConvolution" + direction + "Algorithm_v7" + plain);
     OK(find(handle, a, b, p.conv, c, 1, &count, &results));
     CHECK(first_call() == "cudnnFindConvolution" + direction + "Algorithm" + plain);
     OK(find_ex(handle, a, ptr(1), b, ptr(2), p.conv, c, ptr(3), 1, &count, &results, ptr(4), 5));
-    CHECK(first_call() == "cudnnFindConvolution" + direction + "AlgorithmEx handle" + shown_a + "@1" +
-                              shown_b + "@2" + conv + shown_c.substr(1) + "@3 32 out out @4 5");
+    CHECK(first_call() == "cudnnFindConvolution" + direction + "AlgorithmEx handle" + shown_a +
+                              "@1" + shown_b + "@2" + conv + shown_c.substr(1) +
+                              "@3 32 out out @4 5");
   };
-  check(Perf{}, "Forward", n.cudnnGetConvolutionForwardAlgorithm_v7, n.cudnnFindConvolutionForwardAlgorithm,
-        n.cudnnFindConvolutionForwardAlgorithmEx, p.x, p.w, p.y, x, w, y);
-  check(cudnnConvolutionBwdDataAlgoPerf_t{}, "BackwardData", n.cudnnGetConvolutionBackwardDataAlgorithm_v7,
-        n.cudnnFindConvolutionBackwardDataAlgorithm, n.cudnnFindConvolutionBackwardDataAlgorithmEx, p.w, p.y, p.x, w, y, x);
-  check(cudnnConvolutionBwdFilterAlgoPerf_t{}, "BackwardFilter", n.cudnnGetConvolutionBackwardFilterAlgorithm_v7,
-        n.cudnnFindConvolutionBackwardFilterAlgorithm, n.cudnnFindConvolutionBackwardFilterAlgorithmEx, p.x, p.y, p.w, x, y, w);
+  check(Perf{}, "Forward", n.cudnnGetConvolutionForwardAlgorithm_v7,
+        n.cudnnFindConvolutionForwardAlgorithm, n.cudnnFindConvolutionForwardAlgorithmEx, p.x, p.w,
+        p.y, x, w, y);
+  check(cudnnConvolutionBwdDataAlgoPerf_t{}, "BackwardData",
+        n.cudnnGetConvolutionBackwardDataAlgorithm_v7, n.cudnnFindConvolutionBackwardDataAlgorithm,
+        n.cudnnFindConvolutionBackwardDataAlgorithmEx, p.w, p.y, p.x, w, y, x);
+  check(cudnnConvolutionBwdFilterAlgoPerf_t{}, "BackwardFilter",
+        n.cudnnGetConvolutionBackwardFilterAlgorithm_v7,
+        n.cudnnFindConvolutionBackwardFilterAlgorithm,
+        n.cudnnFindConvolutionBackwardFilterAlgorithmEx, p.x, p.y, p.w, x, y, w);
 
   cudnnConvolutionBwdDataAlgo_t data{};
-  OK(n.cudnnGetConvolutionBackwardDataAlgorithm(handle, p.w, p.y, p.conv, p.x, CUDNN_CONVOLUTION_BWD_DATA_PREFER_FASTEST, 0, &data));
-  CHECK(calls().ends_with("WorkspaceSize handle" + w + y.substr(1) + conv.substr(1) + x.substr(1) + "1 out"));
+  OK(n.cudnnGetConvolutionBackwardDataAlgorithm(
+      handle, p.w, p.y, p.conv, p.x, CUDNN_CONVOLUTION_BWD_DATA_PREFER_FASTEST, 0, &data));
+  CHECK(calls().ends_with("WorkspaceSize handle" + w + y.substr(1) + conv.substr(1) + x.substr(1) +
+                          "1 out"));
   cudnnConvolutionBwdFilterAlgo_t filter{};
-  OK(n.cudnnGetConvolutionBackwardFilterAlgorithm(handle, p.x, p.y, p.conv, p.w, CUDNN_CONVOLUTION_BWD_FILTER_NO_WORKSPACE, 0, &filter));
-  CHECK(calls().ends_with("WorkspaceSize handle" + x + y.substr(1) + conv.substr(1) + w.substr(1) + "0 out"));
+  OK(n.cudnnGetConvolutionBackwardFilterAlgorithm(
+      handle, p.x, p.y, p.conv, p.w, CUDNN_CONVOLUTION_BWD_FILTER_NO_WORKSPACE, 0, &filter));
+  CHECK(calls().ends_with("WorkspaceSize handle" + x + y.substr(1) + conv.substr(1) + w.substr(1) +
+                          "0 out"));
 }
 
 }  // namespace

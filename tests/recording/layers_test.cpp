@@ -92,7 +92,8 @@ TEST_CASE_FIXTURE(Recorder, "level 4's batch normalisation keeps the inverse dev
   CHECK(calls() ==
         "cudnnOpTensor handle op1:f32 &1 f32[1,3,1,1] @5 &1 f32[1,3,1,1] @8 &0 f32[1,3,1,1] @1000\n"
         "cudnnSetTensor handle f32[1,3,1,1] @1256 &0.5\n"
-        "cudnnBatchNormalizationForwardInference" + common + "@1000 @6 @7 @1256 0.5");
+        "cudnnBatchNormalizationForwardInference" +
+            common + "@1000 @6 @7 @1256 0.5");
   CHECK(driver_count("fakeAllocations") == before + 1);
   OK(v4.cudnnDestroy(handle));
   CHECK(driver_count("fakeLiveAllocations") == 0);

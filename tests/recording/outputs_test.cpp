@@ -17,7 +17,8 @@ TEST_CASE_FIXTURE(Recorder, "level 8 sees no note that is new in 9") {
   const auto notes = [](cudnnBackendAttributeName_t name, size_t room) {
     Sizes got(room, -1);
     int64_t count = 0;
-    OK(Cudnn::at(8).cudnnBackendGetAttribute(ptr(1), name, {}, std::ssize(got), &count, got.data()));
+    OK(Cudnn::at(8).cudnnBackendGetAttribute(ptr(1), name, {}, std::ssize(got), &count,
+                                             got.data()));
     got.push_back(static_cast<int>(count));
     return got;
   };

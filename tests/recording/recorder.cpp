@@ -13,7 +13,8 @@ namespace {
 
 Recorder* current = nullptr;
 
-// The shims must have chosen the fake before the real parts are in the process, or they adopt those.
+// The shims must have chosen the fake before the real parts are in the process, or they adopt
+// those.
 const loader::Backend& real_cudnn() {
   static const loader::Backend backend = [] {
     for (int level = 4; level <= 9; ++level) Cudnn::at(level).cudnnGetVersion();
@@ -113,7 +114,8 @@ void show(std::ostream& text, cudnnRNNDataDescriptor_t data) {
   double fill = 0;
   REAL(cudnnGetRNNDataDescriptor)
   (data, &type, &layout, &longest, &batch, &width, 8, lengths.data(), &fill);
-  text << "layout" << layout << ':' << type_name(type) << 'x' << width << list(lengths.data(), batch);
+  text << "layout" << layout << ':' << type_name(type) << 'x' << width
+       << list(lengths.data(), batch);
 }
 
 void show(std::ostream& text, cudnnHandle_t handle) {
@@ -135,7 +137,8 @@ void show(std::ostream& text, Value value) {
 }
 
 template <class Result, class... Parameters>
-void show_all(std::ostream& text, [[maybe_unused]] const uint64_t* bits, Result (* /*type*/)(Parameters...)) {
+void show_all(std::ostream& text, [[maybe_unused]] const uint64_t* bits,
+              Result (* /*type*/)(Parameters...)) {
   ((text << ' ', show(text, fake::from_bits<Parameters>(*bits++))), ...);
 }
 

@@ -19,8 +19,8 @@ struct Network : Recorder {
   cudnnRNNDataDescriptor_t data(int width) {
     auto* made = Cudnn::create<cudnnRNNDataDescriptor_t>(n.cudnnCreateRNNDataDescriptor);
     const Sizes lengths{3, 2, 2};
-    OK(n.cudnnSetRNNDataDescriptor(made, CUDNN_DATA_FLOAT, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, 3,
-                                   3, width, lengths.data(), nullptr));
+    OK(n.cudnnSetRNNDataDescriptor(made, CUDNN_DATA_FLOAT, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED,
+                                   3, 3, width, lengths.data(), nullptr));
     return made;
   }
 
@@ -44,17 +44,19 @@ struct Network : Recorder {
   }
 
   void check_all_four(int math) {
-    const std::string start = " handle rnn[0,2,2,1,0,0,0," + std::to_string(math) + ",3,4,4,2,0]:dropout:clip0 ";
+    const std::string start =
+        " handle rnn[0,2,2,1,0,0,0," + std::to_string(math) + ",3,4,4,2,0]:dropout:clip0 ";
     const std::string in = " layout1:f32x3[3,2,2] ";
     const std::string outgoing = " layout1:f32x8[3,2,2] ";
     const std::string state = " f32[4,3,4] ";
-    const std::string forward = " @0" + in + "@1" + outgoing + "@5" + state + "@2 @6" + state + "@3 @7 2944 @4 9 @8 ";
-    CHECK(calls() == "cudnnRNNForward" + start + "0" + forward + "0 @0\n" +
-                     "cudnnRNNForward" + start + "1" + forward + "11 @10\n" +
-                     "cudnnRNNBackwardData_v8" + start + "@0" + outgoing + "@1 @2" + in + "@8" + state +
-                     "@6 @3 @9" + state + "@7 @4 @10 2944 @5 12 @11 14 @13\n" +
-                     "cudnnRNNBackwardWeights_v8" + start + "0 @0" + in + "@1" + state + "@2" + outgoing +
-                     "@3 2944 @6 5 @4 8 @7");
+    const std::string forward =
+        " @0" + in + "@1" + outgoing + "@5" + state + "@2 @6" + state + "@3 @7 2944 @4 9 @8 ";
+    CHECK(calls() == "cudnnRNNForward" + start + "0" + forward + "0 @0\n" + "cudnnRNNForward" +
+                         start + "1" + forward + "11 @10\n" + "cudnnRNNBackwardData_v8" + start +
+                         "@0" + outgoing + "@1 @2" + in + "@8" + state + "@6 @3 @9" + state +
+                         "@7 @4 @10 2944 @5 12 @11 14 @13\n" + "cudnnRNNBackwardWeights_v8" +
+                         start + "0 @0" + in + "@1" + state + "@2" + outgoing +
+                         "@3 2944 @6 5 @4 8 @7");
   }
 
   Cudnn& n;
@@ -84,14 +86,15 @@ TEST_CASE_FIXTURE(Network, "the Ex calls pass on every argument") {
   auto* outgoing = data(8);
   const auto none = nullptr;
   const auto forward = [&](const auto& call, auto... reserve) {
-    return call(handle, rnn, in, ptr(1), h, ptr(2), c, ptr(3), w, ptr(4), outgoing, ptr(5), h, ptr(6),
-                c, ptr(7), none, none, none, none, none, none, none, none, ptr(8), 9, reserve...);
+    return call(handle, rnn, in, ptr(1), h, ptr(2), c, ptr(3), w, ptr(4), outgoing, ptr(5), h,
+                ptr(6), c, ptr(7), none, none, none, none, none, none, none, none, ptr(8), 9,
+                reserve...);
   };
   OK(forward(n.cudnnRNNForwardInferenceEx));
   OK(forward(n.cudnnRNNForwardTrainingEx, ptr(10), 11));
-  OK(n.cudnnRNNBackwardDataEx(handle, rnn, outgoing, ptr(1), outgoing, ptr(2), none, none, h, ptr(3),
-                              c, ptr(4), w, ptr(5), h, ptr(6), c, ptr(7), in, ptr(8), h, ptr(9), c,
-                              ptr(10), none, none, ptr(11), 12, ptr(13), 14));
+  OK(n.cudnnRNNBackwardDataEx(handle, rnn, outgoing, ptr(1), outgoing, ptr(2), none, none, h,
+                              ptr(3), c, ptr(4), w, ptr(5), h, ptr(6), c, ptr(7), in, ptr(8), h,
+                              ptr(9), c, ptr(10), none, none, ptr(11), 12, ptr(13), 14));
   OK(n.cudnnRNNBackwardWeightsEx(handle, rnn, in, ptr(1), h, ptr(2), outgoing, ptr(3), ptr(4), 5, w,
                                  ptr(6), ptr(7), 8));
   check_all_four(CUDNN_FMA_MATH);
@@ -167,8 +170,9 @@ TEST_CASE("a persistent plan is compiled once, and outlives its handle") {
   OK(t.n.cudnnCreatePersistentRNNPlan(t.rnn, 3, CUDNN_DATA_FLOAT, &plan));
   OK(t.n.cudnnSetPersistentRNNPlan(t.rnn, plan));
   OK(t.infer(t.n.cudnnRNNForwardInference));
-  CHECK(t.calls().starts_with(
-      "cudnnBuildRNNDynamic handle rnn[2,2,2,1,0,0,0,3,3,4,4,2,0]:dropout:clip0 3\ncudnnRNNForward"));
+  CHECK(
+      t.calls().starts_with("cudnnBuildRNNDynamic handle "
+                            "rnn[2,2,2,1,0,0,0,3,3,4,4,2,0]:dropout:clip0 3\ncudnnRNNForward"));
   OK(t.n.cudnnDestroyPersistentRNNPlan(plan));
   OK(t.infer(t.n.cudnnRNNForwardInference));
   CHECK(t.calls().starts_with("cudnnRNNForward handle rnn[2,"));

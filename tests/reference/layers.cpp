@@ -7,7 +7,8 @@ template <class Visit>
 void for_each_pixel(Images images, Visit visit) {
   for (int n = 0; n < images.count; ++n) {
     for (int c = 0; c < images.channels; ++c) {
-      for (int i = 0; i < images.side * images.side; ++i) visit(n, c, i / images.side, i % images.side);
+      for (int i = 0; i < images.side * images.side; ++i)
+        visit(n, c, i / images.side, i % images.side);
     }
   }
 }

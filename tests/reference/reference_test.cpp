@@ -39,9 +39,17 @@ void check_gradients(const Model& model, const std::vector<size_t>& sizes) {
 
 // Each id has room for a matrix of 3x6 and a bias of 3.
 RnnShape small_rnn(cudnnRNNMode_t cell, int projection) {
-  return {cell, 2, 3, projection, 2, 2, {3, 1}, 0,
+  return {cell,
+          2,
+          3,
+          projection,
+          2,
+          2,
+          {3, 1},
+          0,
           [](int layer, int id, bool bias) { return ((layer * 10 + id) * 21 + (bias ? 18 : 0)); },
-          [](int step, int sequence) { return step * 2 + sequence; }, 6};
+          [](int step, int sequence) { return step * 2 + sequence; },
+          6};
 }
 
 TEST_CASE("gradients agree with finite differences") {
@@ -61,8 +69,9 @@ TEST_CASE("gradients agree with finite differences") {
 
 TEST_CASE("outputs agree with sums worked out on paper") {
   const Values image{1, 2, 3, 4};
-  CHECK(evaluate(convolution({1, 1, 2}, {1, 1, 2}, {1, 1, 2}, 1, 2), {image, {1, 10, 100, 1000}}, {})
-            .outputs[0] == Values{1000, 200, 30, 4});
+  CHECK(
+      evaluate(convolution({1, 1, 2}, {1, 1, 2}, {1, 1, 2}, 1, 2), {image, {1, 10, 100, 1000}}, {})
+          .outputs[0] == Values{1000, 200, 30, 4});
   CHECK(evaluate(pooling({1, 1, 2}, CUDNN_POOLING_MAX), {image}, {}).outputs[0] == Values{4});
 
   const auto normalised = evaluate(batch_norm({1, 1, 2}, 2.75), {image, {4}, {1}}, {}).outputs;
@@ -70,9 +79,17 @@ TEST_CASE("outputs agree with sums worked out on paper") {
   CHECK(normalised[2] == Values{0.5});
 
   // One unit and one step. Each weight is its id over ten, and there is no bias.
-  RnnShape unit{CUDNN_LSTM, 1, 1, 1, 1, 1, {1}, 0,
+  RnnShape unit{CUDNN_LSTM,
+                1,
+                1,
+                1,
+                1,
+                1,
+                {1},
+                0,
                 [](int, int id, bool bias) { return bias ? -1 : id; },
-                [](int, int) { return 0; }, 1};
+                [](int, int) { return 0; },
+                1};
   const std::vector<Values> inputs{{1}, {2}, {3}, {0, .1, .2, .3, .4, .5, .6, .7}};
   const auto gate = [](double sum) { return 1 / (1 + std::exp(-sum)); };
   CHECK(evaluate(rnn(unit), inputs, {}).outputs[0][0] ==

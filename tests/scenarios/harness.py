@@ -24,8 +24,13 @@ def run(*command, cwd=None, check=True, **variables):
     environment = {k: v for k, v in os.environ.items() if not k.startswith(steering)}
     environment |= {k: str(v) for k, v in variables.items()}
     done = subprocess.run(
-        list(map(str, command)), env=environment, cwd=cwd, capture_output=True, text=True,
-        timeout=300, check=False,
+        list(map(str, command)),
+        env=environment,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done

@@ -18,7 +18,10 @@ def assert_same(expected, actual):
 @pytest.mark.parametrize(("level", "backend"), [(7, 9), (7, 8), (8, 9)])
 def test_a_level_answers_as_the_real_old_library_does(prefix, level, backend):
     name = f"lib/libcudnn.so.{level}"
-    assert_same(transcript(real(level) / name, level), transcript(prefix / f"lib/cudnnshim/v{level}" / name, level, backend))
+    assert_same(
+        transcript(real(level) / name, level),
+        transcript(prefix / f"lib/cudnnshim/v{level}" / name, level, backend),
+    )
 
 
 @pytest.mark.parametrize("level", [5, 6])

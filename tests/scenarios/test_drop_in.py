@@ -5,21 +5,20 @@ import shutil
 import pytest
 from harness import CLIENT, ROOT, answers, healthy, mapped, real, run
 
-from symbols.header_reader import CUDA_HEADERS
-
 NEWEST = 92900
 
 
 def test_a_program_linked_against_real_8_runs_on_real_9(prefix, tmp_path):
-    # NVIDIA's header wants the CUDA Toolkit's, of which it uses these three types.
-    for name in CUDA_HEADERS:
-        (tmp_path / name).touch()
-    (tmp_path / "cuda_runtime.h").write_text(
-        "#pragma once\n#include <stddef.h>\n"
-        "typedef void *cudaStream_t, *cudaGraph_t; typedef int libraryPropertyType;\n"
-    )
     program = tmp_path / "report"
-    run("cc", CLIENT, f"-I{tmp_path}", f"-I{real(8)}/include", real(8) / "lib/libcudnn.so.8", "-o", program)
+    run(
+        "cc",
+        CLIENT,
+        f"-I{real('cuda')}/include",
+        f"-I{real(8)}/include",
+        real(8) / "lib/libcudnn.so.8",
+        "-o",
+        program,
+    )
     assert answers(run(program, LD_LIBRARY_PATH=real(8) / "lib")) == healthy(8907)
 
     shim = prefix / "lib/cudnnshim/v8/lib"
@@ -31,7 +30,17 @@ def test_a_program_linked_against_real_8_runs_on_real_9(prefix, tmp_path):
 
 @pytest.mark.parametrize(
     ("level", "backend", "version"),
-    [(5, 7, 5110), (5, 8, 5110), (5, 9, 5110), (6, 9, 6021), (7, 7, 7605), (7, 8, 7605), (7, 9, 7605), (8, 8, 8907), (9, 9, NEWEST)],
+    [
+        (5, 7, 5110),
+        (5, 8, 5110),
+        (5, 9, 5110),
+        (6, 9, 6021),
+        (7, 7, 7605),
+        (7, 8, 7605),
+        (7, 9, 7605),
+        (8, 8, 8907),
+        (9, 9, NEWEST),
+    ],
 )
 def test_each_level_reports_its_own_version_and_statuses(client, level, backend, version):
     done = client(level, CUDNNSHIM_PATH=real(backend))
@@ -56,7 +65,16 @@ def test_the_cudnn_5_example_runs_on_a_lone_copy_of_the_drop_in(prefix, tmp_path
     root = prefix / "lib/cudnnshim/v5"
     shutil.copy(root / "lib/libcudnn.so.5", tmp_path)
     program = tmp_path / "example"
-    run("cc", ROOT / "examples/cudnn5_convolution.c", f"-I{root}/include", f"-L{root}/lib", "-lcudnn", "-Wl,-rpath,$ORIGIN", "-o", program)
+    run(
+        "cc",
+        ROOT / "examples/cudnn5_convolution.c",
+        f"-I{root}/include",
+        f"-L{root}/lib",
+        "-lcudnn",
+        "-Wl,-rpath,$ORIGIN",
+        "-o",
+        program,
+    )
     done = run(program, CUDNNSHIM_PATH=real(9), CUDNNSHIM_TRACE=1)
     assert "the output is 1x1x3x3" in done.stdout
     assert "[cudnnshim] cudnnSetFilterNdDescriptor_v4(filterDesc=0x" in done.stderr
@@ -65,7 +83,13 @@ def test_the_cudnn_5_example_runs_on_a_lone_copy_of_the_drop_in(prefix, tmp_path
 def test_the_trace_has_one_line_per_call_and_changes_nothing(client, tmp_path):
     folder = tmp_path / "café {0} 'x'"
     folder.mkdir()
-    done = client(8, CUDNNSHIM_PATH=real(9), CUDNNSHIM_TRACE="Text", CUDNNSHIM_TRACE_FILE=folder / "%r-%p.log", RANK=3)
+    done = client(
+        8,
+        CUDNNSHIM_PATH=real(9),
+        CUDNNSHIM_TRACE="Text",
+        CUDNNSHIM_TRACE_FILE=folder / "%r-%p.log",
+        RANK=3,
+    )
     assert answers(done) == healthy(8907)
     assert done.stderr == ""
     (file,) = folder.glob("3-[0-9]*.log")
@@ -73,12 +97,15 @@ def test_the_trace_has_one_line_per_call_and_changes_nothing(client, tmp_path):
     assert len(lines) == 7
     assert lines[2] == "[cudnnshim] cudnnGetVersion() -> 8907"
     assert lines[4].endswith(
-        "format=CUDNN_TENSOR_NCHW, dataType=CUDNN_DATA_FLOAT, n=0, c=1, h=1, w=1) -> CUDNN_STATUS_BAD_PARAM"
+        "format=CUDNN_TENSOR_NCHW, dataType=CUDNN_DATA_FLOAT, n=0, c=1, h=1, w=1)"
+        " -> CUDNN_STATUS_BAD_PARAM"
     )
 
 
 def test_bad_settings_give_one_warning_each_and_the_program_runs(client, tmp_path):
-    done = client(8, CUDNNSHIM_PATH=real(9), CUDNNSHIM_TF32="{}", CUDNNSHIM_LOG_FILE=tmp_path / "no/log")
+    done = client(
+        8, CUDNNSHIM_PATH=real(9), CUDNNSHIM_TF32="{}", CUDNNSHIM_LOG_FILE=tmp_path / "no/log"
+    )
     assert answers(done) == healthy(8907)
     first, second = done.stderr.splitlines()
     assert f"cannot write to {tmp_path}/no/log" in first

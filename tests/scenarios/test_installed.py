@@ -63,8 +63,13 @@ def test_cudnnshim_h_with_another_majors_header_names_the_level_to_link(prefix):
 
 
 def test_a_removed_name_works_with_lcudnnshim_and_with_pkg_config(prefix, tmp_path):
-    listed = run("pkg-config", "--cflags", "--libs", "cudnnshim", PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
-    for flags in ([f"-I{prefix}/include", f"-L{prefix}/lib", "-lcudnnshim"], shlex.split(listed.stdout)):
+    listed = run(
+        "pkg-config", "--cflags", "--libs", "cudnnshim", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
+    )
+    for flags in (
+        [f"-I{prefix}/include", f"-L{prefix}/lib", "-lcudnnshim"],
+        shlex.split(listed.stdout),
+    ):
         run("cc", EXAMPLE, *flags, "-o", tmp_path / "removed")
         done = run(tmp_path / "removed", LD_LIBRARY_PATH=prefix / "lib", CUDNNSHIM_PATH=real(9))
         assert done.stdout == "CUDNN_STATUS_SUCCESS: the filter takes 4800 bytes\n"

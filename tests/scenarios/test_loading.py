@@ -80,7 +80,11 @@ def test_a_damaged_part_fails_only_its_calls_and_is_named_once(client, prefix, t
 
 
 def test_an_install_that_is_loaded_already_wins_with_a_warning(client, prefix):
-    done = client(8, CUDNNSHIM_PATH=BUILD / "linux/tests/fake9", LD_PRELOAD=real(9) / "lib/libcudnn_graph.so.9")
+    done = client(
+        8,
+        CUDNNSHIM_PATH=BUILD / "linux/tests/fake9",
+        LD_PRELOAD=real(9) / "lib/libcudnn_graph.so.9",
+    )
     assert answers(done) == healthy(8907)
     assert folders(done, prefix) == {real(9) / "lib"}
     assert "is loaded already" in done.stderr

@@ -13,7 +13,15 @@ def windows(path):
 
 def wine(program, *path, **options):
     folders = ";".join(map(windows, path))
-    return run("wine", program, WINEPATH=folders, WINEDEBUG="-all", WINEPREFIX=BUILD / "wine", LC_ALL="C.UTF-8", **options)
+    return run(
+        "wine",
+        program,
+        WINEPATH=folders,
+        WINEDEBUG="-all",
+        WINEPREFIX=BUILD / "wine",
+        LC_ALL="C.UTF-8",
+        **options,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +34,9 @@ def client(windows_prefix, tmp_path_factory):
         return program
 
     def call(level, *behind, **options):
-        return wine(built(level), windows_prefix / f"lib/cudnnshim/v{level}/bin", *behind, **options)
+        return wine(
+            built(level), windows_prefix / f"lib/cudnnshim/v{level}/bin", *behind, **options
+        )
 
     return call
 
@@ -54,13 +64,18 @@ def test_a_second_copy_of_the_shim_is_passed_over(client, windows_prefix, tmp_pa
 def test_paths_may_have_quotes_spaces_and_accents(client, tmp_path):
     install = link_copy(real("9-windows") / "bin", tmp_path / "Program Files é 日本/bin")
     log = install / "journal é.log"
-    done = client(8, CUDNNSHIM_PATH=f'"{windows(install.parent)}\\";', CUDNNSHIM_LOG="INFO", CUDNNSHIM_LOG_FILE=windows(log))
+    done = client(
+        8,
+        CUDNNSHIM_PATH=f'"{windows(install.parent)}\\";',
+        CUDNNSHIM_LOG="INFO",
+        CUDNNSHIM_LOG_FILE=windows(log),
+    )
     assert answers(done) == healthy(8907)
     assert "Program Files é 日本" in log.read_text()
 
 
 def test_with_no_cudnn_outside_the_working_folder_one_message_says_so(client):
-    done = client(8, cwd=BUILD / "mingw/tests/fake8")
+    done = client(8, cwd=BUILD / "mingw/tests/fake9")
     assert answers(done)["tensor"] == "1"
     assert done.stderr.count("found no usable cuDNN") == 1
 
@@ -68,15 +83,36 @@ def test_with_no_cudnn_outside_the_working_folder_one_message_says_so(client):
 def test_zlib_is_preloaded_from_path_or_named_when_it_is_missing(client, tmp_path):
     """With stand-ins: the Windows wheels that are tested here need no zlibwapi.dll."""
     (tmp_path / "zlib.c").write_text("int inflate(void) { return 0; }\n")
-    (tmp_path / "part.c").write_text("int inflate(void);\nint cudnnGetVersion(void) { return 8400 + inflate(); }\n")
+    (tmp_path / "part.c").write_text(
+        "int inflate(void);\nint cudnnGetVersion(void) { return 8400 + inflate(); }\n"
+    )
     install = link_copy(BUILD / "mingw/tests/fake8", tmp_path / "cudnn", without=["ops_infer"])
     run(MINGW, "-shared", "zlib.c", "-o", "zlibwapi.dll", cwd=tmp_path)
-    run(MINGW, "-shared", "part.c", "zlibwapi.dll", "-o", install / "cudnn_ops_infer64_8.dll", cwd=tmp_path)
+    run(
+        MINGW,
+        "-shared",
+        "part.c",
+        "zlibwapi.dll",
+        "-o",
+        install / "cudnn_ops_infer64_8.dll",
+        cwd=tmp_path,
+    )
     assert answers(client(8, install, tmp_path))["version"] == "8400"
     assert "zlibwapi.dll was not found" in client(8, install, cwd=tmp_path).stderr
 
 
 def test_a_removed_name_works_with_lcudnnshim(windows_prefix, tmp_path):
     program = tmp_path / "removed.exe"
-    run(MINGW, ROOT / "examples/removed_name.c", f"-I{windows_prefix}/include", f"-L{windows_prefix}/lib", "-lcudnnshim", "-o", program)
-    assert "takes 4800 bytes" in wine(program, windows_prefix / "bin", real("9-windows") / "bin").stdout
+    run(
+        MINGW,
+        ROOT / "examples/removed_name.c",
+        f"-I{windows_prefix}/include",
+        f"-L{windows_prefix}/lib",
+        "-lcudnnshim",
+        "-o",
+        program,
+    )
+    assert (
+        "takes 4800 bytes"
+        in wine(program, windows_prefix / "bin", real("9-windows") / "bin").stdout
+    )

@@ -19,7 +19,8 @@ int rank_of(const Sizes& sizes) { return static_cast<int>(sizes.size()); }
 
 os::Path shim_file(const std::string& key) {
   const os::Path stage = absolute(os::own_folder()) / ".." / "stage";
-  if (key == "extended") return stage / (os::is_windows ? "bin/cudnnshim.dll" : "lib/libcudnnshim.so");
+  if (key == "extended")
+    return stage / (os::is_windows ? "bin/cudnnshim.dll" : "lib/libcudnnshim.so");
   return stage / "lib/cudnnshim" / key / (os::is_windows ? "bin" : "lib") /
          loader::front_name(std::stoi(key.substr(1)));
 }
@@ -44,7 +45,8 @@ Tensor Cudnn::tensor(const Sizes& sizes, cudnnDataType_t type) {
   Sizes strides(sizes.size(), 1);
   for (size_t i = sizes.size() - 1; i > 0; --i) strides[i - 1] = strides[i] * sizes[i];
   auto* made = create<Tensor>(cudnnCreateTensorDescriptor);
-  expect_success(cudnnSetTensorNdDescriptor(made, type, rank_of(sizes), sizes.data(), strides.data()));
+  expect_success(
+      cudnnSetTensorNdDescriptor(made, type, rank_of(sizes), sizes.data(), strides.data()));
   return made;
 }
 

@@ -69,7 +69,8 @@ class Cudnn {
   Convolution convolution(int pad, int stride, cudnnDataType_t compute = CUDNN_DATA_FLOAT);
   Rnn rnn(cudnnHandle_t handle, int hidden, int layers, cudnnRNNMode_t cell,
           cudnnDirectionMode_t direction, cudnnDataType_t precision = CUDNN_DATA_FLOAT,
-          cudnnDropoutDescriptor_t dropout = nullptr, cudnnRNNAlgo_t algo = CUDNN_RNN_ALGO_STANDARD);
+          cudnnDropoutDescriptor_t dropout = nullptr,
+          cudnnRNNAlgo_t algo = CUDNN_RNN_ALGO_STANDARD);
 
   const int level;
   std::set<std::string_view> succeeded;

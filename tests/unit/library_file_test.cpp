@@ -49,7 +49,8 @@ TEST_CASE("damaged headers give BadFile or an answer, and nothing worse") {
   for (int round = 0; round < 2000; ++round) {
     stream.clear();
     stream.seekp(0).write(bytes.data(), 1024);
-    for (int i = 0; i < 8; ++i) stream.seekp(static_cast<int>(random() % 1024)).put(static_cast<char>(random()));
+    for (int i = 0; i < 8; ++i)
+      stream.seekp(static_cast<int>(random() % 1024)).put(static_cast<char>(random()));
     try {
       parse(stream);
     } catch (const BadFile&) {

@@ -34,7 +34,8 @@ TEST_CASE("an unknown value keeps the default, and the warning lists the valid o
 
 TEST_CASE("a path list drops quotes and empty entries, and keeps spaces and accents") {
   const std::string separator = os::is_windows ? ";" : ":";
-  const auto path = with("PATH", separator + "\"/a b\"" + separator + separator + " /caf\xC3\xA9/ ").path;
+  const auto path =
+      with("PATH", separator + "\"/a b\"" + separator + separator + " /caf\xC3\xA9/ ").path;
   REQUIRE(path.size() == 2);
   CHECK(to_text(path[0]) == "/a b");
   CHECK(to_text(path[1]) == "/caf\xC3\xA9/");
