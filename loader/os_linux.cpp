@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <climits>
 #include <cstdlib>
 #include <fstream>
 #include <span>
@@ -21,13 +24,49 @@ Module open(const char* name, int flags) {
   return module;
 }
 
-// The program's RPATH, LD_LIBRARY_PATH, its RUNPATH and the system's folders, as glibc has them.
+bool needs_cudnn(const dl_phdr_info& object) {
+  const std::span segments(object.dlpi_phdr, object.dlpi_phnum);
+  const auto dynamic = std::ranges::find(segments, PT_DYNAMIC, &Elf64_Phdr::p_type);
+  if (dynamic == segments.end()) return false;
+  // glibc relocates the dynamic section only where it is writable.
+  const auto address = [&](Elf64_Addr value) {
+    return std::bit_cast<const char*>(value < object.dlpi_addr ? object.dlpi_addr + value : value);
+  };
+  const auto* first = std::bit_cast<const Elf64_Dyn*>(object.dlpi_addr + dynamic->p_vaddr);
+  const char* strings = nullptr;
+  for (const Elf64_Dyn* entry = first; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) strings = address(entry->d_un.d_ptr);
+  }
+  for (const Elf64_Dyn* entry = first; strings != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag != DT_NEEDED) continue;
+    const std::string_view name = strings + entry->d_un.d_val;
+    if (name.starts_with("libcudnn.so") || name.starts_with("libcudnnshim.so")) return true;
+  }
+  return false;
+}
+
+// The first loaded object that links cuDNN, or else the program. A framework's library finds the
+// cuDNN of its wheel through its own RUNPATH, which the program does not have.
+Module client() {
+  std::array<char, PATH_MAX> file{};
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t /*size*/, void* found) {
+        if (!needs_cudnn(*object)) return 0;
+        std::string_view(object->dlpi_name).copy(static_cast<char*>(found), PATH_MAX - 1);
+        return 1;
+      },
+      file.data());
+  const Module library = file[0] != '\0' ? open(file.data(), RTLD_NOLOAD) : Module{};
+  return library.handle != nullptr ? library : open(nullptr, 0);
+}
+
+// The client's RPATH, LD_LIBRARY_PATH, its RUNPATH and the system's folders, as glibc has them.
 std::vector<Place> linker_folders() {
-  const Module program = open(nullptr, 0);
+  const Module searcher = client();
   Dl_serinfo sizes{};
-  if (dlinfo(program.handle, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
+  if (dlinfo(searcher.handle, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
   std::vector<Dl_serinfo> storage(sizes.dls_size / sizeof(Dl_serinfo) + 1, sizes);
-  if (dlinfo(program.handle, RTLD_DI_SERINFO, storage.data()) != 0) return {};
+  if (dlinfo(searcher.handle, RTLD_DI_SERINFO, storage.data()) != 0) return {};
 
   std::vector<Place> places;
   for (const Dl_serpath& entry : std::span(&storage[0].dls_serpath[0], sizes.dls_cnt)) {

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import BUILD, answers, healthy, link_copy, mapped, real, run
+from harness import BUILD, CLIENT, answers, healthy, link_copy, mapped, real, run
 
 
 def folders(done, prefix):
@@ -47,6 +47,17 @@ def test_files_that_are_not_cudnn_are_passed_over_with_their_reasons(client, pre
     assert folders(done, prefix) == {real(9) / "lib"}
     for reason in impostors:
         assert f"passed over {tmp_path / reason}/libcudnn.so.9: {reason}" in done.stderr
+
+
+def test_a_librarys_own_runpath_leads_to_the_cudnn_that_it_ships(prefix, tmp_path):
+    """As in a wheel: the program, like Python, knows nothing of cuDNN."""
+    link_copy(real(8) / "lib", tmp_path / "nvidia")
+    root = prefix / "lib/cudnnshim/v8"
+    link = (f"-I{root}/include", f"-L{root}/lib", "-lcudnn", "-Wl,-rpath,$ORIGIN/nvidia")
+    run("cc", "-shared", "-fPIC", CLIENT, *link, "-o", tmp_path / "libframework.so")
+    run("cc", tmp_path / "libframework.so", "-o", tmp_path / "program")
+    done = run(tmp_path / "program", LD_LIBRARY_PATH=root / "lib")
+    assert folders(done, prefix) == {real(8) / "lib"}
 
 
 def test_the_working_folder_is_not_searched(client):
