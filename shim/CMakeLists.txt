@@ -29,7 +29,8 @@ function(cudnnshim_library key level name root)
     set_target_properties(${target} PROPERTIES PREFIX "")
   else()
     set_target_properties(${target} PROPERTIES SOVERSION ${level} LINK_DEPENDS ${from}/exports.map)
-    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+    # libgcc stays shared: a second unwinder aborts on an exception that the first has thrown.
+    target_link_options(${target} PRIVATE -static-libstdc++
       "LINKER:--version-script=${from}/exports.map,--gc-sections,-z,nodelete,-z,defs")
   endif()
   install(TARGETS ${target} EXPORT cudnnshim RUNTIME DESTINATION ${root}/bin

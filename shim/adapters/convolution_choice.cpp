@@ -26,7 +26,7 @@ template <class Problem>
 Status choose(const Problem& problem, size_t limit, typename Problem::Algo* chosen) {
   require_non_null(chosen);
   auto ranking = problem.ranking();
-  std::ranges::stable_partition(ranking, [](auto& r) { return r.status == CUDNN_STATUS_SUCCESS; });
+  put_failures_last(ranking);
 
   const EffectiveConvolution effective(problem.convolution, problem.data());
   for (const auto& result : ranking) {

@@ -8,6 +8,12 @@
 
 namespace cudnnshim::adapters {
 
+template <class Perf>
+void put_failures_last(std::vector<Perf>& results) {
+  std::stable_partition(results.begin(), results.end(),
+                        [](const Perf& result) { return result.status == CUDNN_STATUS_SUCCESS; });
+}
+
 template <class First, class Second, class Last, class PerfType, const auto& get_workspace,
           const auto& get_ranking>
 struct ConvolutionProblem {

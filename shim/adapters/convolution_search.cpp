@@ -40,7 +40,7 @@ std::vector<Perf> as_they_will_run(const Problem& problem, const std::vector<Per
     }
     if (level_knows(result.algo)) kept.push_back(result);
   }
-  std::ranges::stable_partition(kept, [](auto& r) { return r.status == CUDNN_STATUS_SUCCESS; });
+  put_failures_last(kept);
   return kept;
 }
 

@@ -10,6 +10,9 @@ namespace {
 
 using Object = cudnnBackendDescriptor_t;
 
+// More notes or knobs than any one engine has.
+constexpr size_t room = CUDNN_KNOB_TYPE_COUNTS;
+
 struct Query {
   Object object;
   cudnnBackendAttributeName_t name;
@@ -22,19 +25,13 @@ struct Query {
                                          elements.data()));
     elements.resize(std::min(elements.size(), static_cast<size_t>(count)));
   }
-
-  [[nodiscard]] size_t count() const {
-    int64_t count = 0;
-    check(real::cudnnBackendGetAttribute(object, name, type, 0, &count, nullptr));
-    return static_cast<size_t>(count);
-  }
 };
 
 // These two write at most `capacity` elements, and return how many the level knows in all.
 template <class Note>
 int64_t known_notes(const Query& query, int64_t capacity, void* array) {
-  std::vector<Note> notes(query.count());
-  if (!notes.empty()) query.fetch(notes);
+  std::vector<Note> notes(room);
+  query.fetch(notes);
   std::erase_if(notes, [](Note note) { return !level_knows(note); });
   std::copy_n(notes.begin(), std::min(capacity, std::ssize(notes)), static_cast<Note*>(array));
   return std::ssize(notes);
@@ -46,8 +43,7 @@ int64_t known_knobs(const Query& query, cudnnBackendDescriptorType_t kind,
                     cudnnBackendAttributeName_t type_attribute, int64_t capacity, void* array) {
   std::vector<OwnedGraphObject> owned;
   const auto fresh = [&]() -> Object { return owned.emplace_back(kind); };
-  std::vector<Object> knobs(query.count());
-  if (knobs.empty()) return 0;
+  std::vector<Object> knobs(room);
   std::ranges::generate(knobs, fresh);
   query.fetch(knobs);
 
@@ -59,7 +55,7 @@ int64_t known_knobs(const Query& query, cudnnBackendDescriptorType_t kind,
     knob = is_known && known < capacity ? static_cast<Object*>(array)[known] : fresh();
     if (is_known) ++known;
   }
-  if (capacity > 0) query.fetch(knobs);
+  if (capacity > 0 && known > 0) query.fetch(knobs);
   return known;
 }
 

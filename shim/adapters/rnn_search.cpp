@@ -23,8 +23,8 @@ struct Search {
   [[nodiscard]] Status time(Run run) const {
     require_non_null(count, results, device_memory);
     require(capacity > 0 && results[0] != nullptr);
-    const cudaStream_t stream = cuda::stream_of(handle);
-    const cuda::Context context = cuda::context_of(device_memory);
+    cudaStream_t stream = cuda::stream_of(handle);
+    cuda::Context context = cuda::context_of(device_memory);
     cuda::synchronize(context, stream);
     const auto start = std::chrono::steady_clock::now();
     check(run());

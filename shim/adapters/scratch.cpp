@@ -20,7 +20,7 @@ constexpr size_t most_streams = 64;
 }  // namespace
 
 char* scratch(Handle handle, size_t size, const void* neighbour) {
-  const cudaStream_t stream = cuda::stream_of(handle);
+  cudaStream_t stream = cuda::stream_of(handle);
   std::shared_ptr<Buffers> buffers = Table::get().find(handle).value_or(nullptr);
   if (!buffers || (buffers->size() == most_streams && !buffers->contains(stream))) {
     buffers = std::make_shared<Buffers>();

@@ -9,11 +9,10 @@
 namespace cudnnshim::test {
 namespace {
 
-// Looked up once, so that the loop is the call alone.
-#define BOUND(library, name) reinterpret_cast<fn::name::Type*>((library).address(#name))
-
 void set_tensor(benchmark::State& state, Cudnn& cudnn) {
-  const auto set = BOUND(cudnn, cudnnSetTensor4dDescriptor);
+  // Looked up once, so that the loop is the call alone.
+  using Set = fn::cudnnSetTensor4dDescriptor;
+  const auto set = reinterpret_cast<Set::Type*>(cudnn.address(Set::info.name));
   Tensor tensor = cudnn.tensor({1, 1, 1});
   while (state.KeepRunning()) set(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 8, 3, 224, 224);
 }

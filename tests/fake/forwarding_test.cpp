@@ -21,8 +21,7 @@ struct Row {
   const char* detail;
 };
 
-constexpr Row plan[] = {
-    // NOLINT(modernize-avoid-c-arrays)
+const std::vector<Row> plan{
 #include "testing/plan.inc"
 };
 
@@ -55,8 +54,7 @@ int call_entry(const Cudnn& library, Call& sent) {
                            static_cast<typename Function::Type*>(nullptr), sent);
 }
 
-constexpr int (*entries[])(const Cudnn&, Call&) = {
-    // NOLINT(modernize-avoid-c-arrays)
+const std::vector<int (*)(const Cudnn&, Call&)> entries{
 #define ENTRY(name) &call_entry<fn::name>,
 #include "testing/entries.inc"
 #undef ENTRY

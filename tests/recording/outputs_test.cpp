@@ -36,7 +36,8 @@ TEST_CASE_FIXTURE(Recorder, "level 8's descriptors get the knobs that it knows")
     const bool asks_type = a[2] == CUDNN_TYPE_KNOB_TYPE;
     out<int64_t>(a[4]) = asks_type ? 1 : std::ssize(knobs);
     if (asks_type) out<int>(a[5]) = type_of.at(a[0]);
-    for (size_t i = 0; !asks_type && i < a[3]; ++i) type_of[(&out<uint64_t>(a[5]))[i]] = knobs[i];
+    for (size_t i = 0; !asks_type && i < std::min<size_t>(a[3], knobs.size()); ++i)
+      type_of[(&out<uint64_t>(a[5]))[i]] = knobs[i];
     return 0;
   };
   for (const auto name : {CUDNN_ATTR_ENGINE_KNOB_INFO, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES}) {
@@ -59,6 +60,11 @@ TEST_CASE_FIXTURE(Recorder, "a runtime error is translated, and a raw code is no
   CHECK(error == 13);
   OK(Cudnn::at(7).cudnnQueryRuntimeError(handle, &error, CUDNN_ERRQUERY_RAWCODE, nullptr));
   CHECK(error == 1007);
+}
+
+TEST_CASE_FIXTURE(Recorder, "an exception from another C++ runtime becomes a status") {
+  answers["cudnnSetStream"] = [](Arguments /*arguments*/) -> int { throw std::bad_alloc(); };
+  CHECK(Cudnn::at(8).cudnnSetStream(handle, nullptr) == 2);
 }
 
 TEST_CASE_FIXTURE(Recorder, "level 7's attention runs without TF32") {

@@ -25,7 +25,10 @@ const loader::Backend& real_cudnn() {
   return backend;
 }
 
-#define REAL(name) reinterpret_cast<fn::name::Type*>(real_cudnn().find(#name))
+template <class Function>
+auto* real() {
+  return reinterpret_cast<typename Function::Type*>(real_cudnn().find(Function::info.name));
+}
 
 std::string list(const int* values, int count) {
   std::string text;
@@ -42,7 +45,7 @@ void show(std::ostream& text, Tensor tensor) {
   Row sizes{};
   Row strides{};
   int rank = 0;
-  REAL(cudnnGetTensorNdDescriptor)(tensor, 8, &type, &rank, sizes.data(), strides.data());
+  real<fn::cudnnGetTensorNdDescriptor>()(tensor, 8, &type, &rank, sizes.data(), strides.data());
   text << type_name(type) << list(sizes.data(), rank);
 }
 
@@ -51,7 +54,7 @@ void show(std::ostream& text, Filter filter) {
   cudnnTensorFormat_t format{};
   Row sizes{};
   int rank = 0;
-  REAL(cudnnGetFilterNdDescriptor)(filter, 8, &type, &format, &rank, sizes.data());
+  real<fn::cudnnGetFilterNdDescriptor>()(filter, 8, &type, &format, &rank, sizes.data());
   text << "w:" << type_name(type) << list(sizes.data(), rank);
 }
 
@@ -64,10 +67,10 @@ void show(std::ostream& text, Convolution convolution) {
   cudnnConvolutionMode_t mode{};
   cudnnDataType_t type{};
   cudnnMathType_t math{};
-  REAL(cudnnGetConvolutionNdDescriptor)
-  (convolution, 6, &rank, pads.data(), strides.data(), dilations.data(), &mode, &type);
-  REAL(cudnnGetConvolutionMathType)(convolution, &math);
-  REAL(cudnnGetConvolutionGroupCount)(convolution, &groups);
+  real<fn::cudnnGetConvolutionNdDescriptor>()(convolution, 6, &rank, pads.data(), strides.data(),
+                                              dilations.data(), &mode, &type);
+  real<fn::cudnnGetConvolutionMathType>()(convolution, &math);
+  real<fn::cudnnGetConvolutionGroupCount>()(convolution, &groups);
   text << "conv" << list(pads.data(), rank) << list(strides.data(), rank)
        << list(dilations.data(), rank) << ":mode" << mode << ":groups" << groups << ':'
        << type_name(type) << ":math" << math;
@@ -77,7 +80,7 @@ void show(std::ostream& text, cudnnActivationDescriptor_t activation) {
   cudnnActivationMode_t mode{};
   cudnnNanPropagation_t nan{};
   double coefficient = 0;
-  REAL(cudnnGetActivationDescriptor)(activation, &mode, &nan, &coefficient);
+  real<fn::cudnnGetActivationDescriptor>()(activation, &mode, &nan, &coefficient);
   text << "activation" << mode << ":nan" << nan;
 }
 
@@ -85,7 +88,7 @@ void show(std::ostream& text, cudnnOpTensorDescriptor_t operation) {
   cudnnOpTensorOp_t op{};
   cudnnDataType_t type{};
   cudnnNanPropagation_t nan{};
-  REAL(cudnnGetOpTensorDescriptor)(operation, &op, &type, &nan);
+  real<fn::cudnnGetOpTensorDescriptor>()(operation, &op, &type, &nan);
   text << "op" << op << ':' << type_name(type);
 }
 
@@ -100,7 +103,7 @@ void show(std::ostream& text, Rnn rnn) {
       rnn, v.data(), &v[1], &v[2], &v[3], &v[4], &v[5], &v[6], &v[7], &v[8], &v[9], &v[10], &v[11],
       &dropout, &v[12]);
   cudnnRNNClipMode_t mode{};
-  REAL(cudnnRNNGetClip_v9)(rnn, &mode, &low, &high);
+  real<fn::cudnnRNNGetClip_v9>()(rnn, &mode, &low, &high);
   text << "rnn" << list(v.data(), 13) << (dropout != nullptr ? ":dropout" : "") << ":clip" << high;
 }
 
@@ -112,8 +115,8 @@ void show(std::ostream& text, cudnnRNNDataDescriptor_t data) {
   int batch = 0;
   int width = 0;
   double fill = 0;
-  REAL(cudnnGetRNNDataDescriptor)
-  (data, &type, &layout, &longest, &batch, &width, 8, lengths.data(), &fill);
+  real<fn::cudnnGetRNNDataDescriptor>()(data, &type, &layout, &longest, &batch, &width, 8,
+                                        lengths.data(), &fill);
   text << "layout" << layout << ':' << type_name(type) << 'x' << width
        << list(lengths.data(), batch);
 }

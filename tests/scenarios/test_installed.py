@@ -24,7 +24,7 @@ def test_a_level_exports_its_names_and_nothing_else(prefix, windows_prefix, leve
     dynamic = run("readelf", "-d", prefix / root / "lib/libcudnn.so").stdout
     assert f"soname: [libcudnn.so.{level}]" in dynamic
     assert "NODELETE" in dynamic
-    assert not re.search(r"stdc\+\+|spdlog|fmt|gcc_s|PATH", dynamic)
+    assert not re.search(r"stdc\+\+|spdlog|fmt|PATH", dynamic)
 
 
 def test_libcudnnshim_has_every_name_that_has_one_meaning(prefix, windows_prefix):

@@ -75,6 +75,7 @@ class Cudnn {
   const int level;
   std::set<std::string_view> succeeded;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define ENTRY(name) Call<fn::name> name{this};
 #include "testing/entries.inc"
 #undef ENTRY
