@@ -56,6 +56,7 @@ if(NOT WIN32)
   target_link_libraries(recording_tests PRIVATE test_support)
   target_compile_definitions(recording_tests PRIVATE REAL_CUDNN_9="${CUDNNSHIM_REAL_CUDNN}/9"
                              FAKE_DRIVER="$<TARGET_FILE:fake_driver>")
+  add_dependencies(recording_tests fake9 fake_driver)
   add_test(NAME recording COMMAND recording_tests)
   add_test(NAME recording_tf32 COMMAND recording_tests --no-skip --test-case=CUDNNSHIM_TF32*)
   set(on_fake CUDNNSHIM_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake9)
