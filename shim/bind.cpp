@@ -6,6 +6,7 @@
 
 #include "shim/backend.h"
 #include "shim/failure.h"
+#include "shim/foreign_exception.h"
 #include "shim/level.h"
 #include "shim/log.h"
 
@@ -45,6 +46,7 @@ Binding bind(const FunctionInfo& function, SlotState& slot) {
 
 Status report_failure(const FunctionInfo& function, SlotState& slot,
                       const std::exception& error) noexcept {
+  settle_foreign_exception();
   const Status status = status_of(error);
   const std::string_view reason = error.what();
   if (reason.empty() || slot.has_logged.exchange(true)) return status;

@@ -65,6 +65,7 @@ TEST_CASE_FIXTURE(Recorder, "a runtime error is translated, and a raw code is no
 TEST_CASE_FIXTURE(Recorder, "an exception from another C++ runtime becomes a status") {
   answers["cudnnSetStream"] = [](Arguments /*arguments*/) -> int { throw std::bad_alloc(); };
   CHECK(Cudnn::at(8).cudnnSetStream(handle, nullptr) == 2);
+  CHECK(std::uncaught_exceptions() == 0);
 }
 
 TEST_CASE_FIXTURE(Recorder, "level 7's attention runs without TF32") {
