@@ -34,7 +34,7 @@ HMODULE pinned_self() {
 }
 
 std::string explained(DWORD error) {
-  const std::string code = "error " + std::to_string(error);
+  std::string code = "error " + std::to_string(error);
   switch (error) {
     case ERROR_MOD_NOT_FOUND:
       return code + ", a DLL that it needs is missing";
