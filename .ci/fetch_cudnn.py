@@ -19,6 +19,14 @@ WINDOWS = ("--platform", "win_amd64")
 WHEELS = {
     "8": (("nvidia-cudnn-cu12==8.9.7.29",), "nvidia/cudnn"),
     "9": ((NEWEST,), "nvidia/cudnn"),
+    # A build that runs on Pascal; one that asks for a part that it lacks; the JIT edition.
+    "9.2": (("nvidia-cudnn-cu11==9.2.1.18",), "nvidia/cudnn"),
+    "9.20": (("nvidia-cudnn-cu13==9.20.0.48",), "nvidia/cudnn"),
+    "9-jit": (("nvidia-cudnn-jit-cu13==9.19.0.56",), "nvidia/cudnn_jit"),
+    # It bundles NVIDIA's 8 front under a hashed name.
+    "ctranslate2": (("ctranslate2==4.4.0", "--python-version", "3.11"), "ctranslate2.libs"),
+    # The oldest that there is a wheel of.
+    "8-windows": (("nvidia-cudnn-cu11==8.9.4.25", *WINDOWS), "nvidia/cudnn"),
     "9-windows": ((NEWEST, *WINDOWS), "nvidia/cudnn"),
     # nvcc and the CUDA headers, to compile our cudnn.h with.
     "cuda": (

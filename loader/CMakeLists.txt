@@ -1,4 +1,14 @@
-add_library(cudnnshim_loader STATIC backend.cpp elf.cpp library_file.cpp pe.cpp search.cpp text.cpp
-            $<IF:$<PLATFORM_ID:Windows>,os_windows.cpp,os_linux.cpp>)
+set(system $<IF:$<PLATFORM_ID:Windows>,windows,linux>)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp formats/*.cpp)
+add_library(cudnnshim_loader STATIC ${sources} system/os_${system}.cpp system/imports_${system}.cpp
+            $<$<NOT:$<PLATFORM_ID:Windows>>:system/places_linux.cpp>)
 target_include_directories(cudnnshim_loader PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(cudnnshim_loader PUBLIC ${CMAKE_DL_LIBS})
+
+if(WIN32)
+  # cuDNN 8.3 to 8.9.3 need zlib under this name, and NVIDIA does not ship it.
+  find_library(CUDNNSHIM_ZLIB NAMES libz.a libzlibstatic.a zlibstatic PATHS /usr/x86_64-w64-mingw32/lib REQUIRED)
+  add_library(zlibwapi SHARED zlibwapi.def)
+  target_link_libraries(zlibwapi PRIVATE ${CUDNNSHIM_ZLIB})
+  set_target_properties(zlibwapi PROPERTIES PREFIX "" LINKER_LANGUAGE C)
+endif()

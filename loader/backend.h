@@ -1,44 +1,67 @@
-// A real cuDNN, loaded for good.
+// A real cuDNN, whose parts are loaded as they are needed.
 #pragma once
 
-#include <map>
-#include <optional>
+#include <atomic>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "loader/search.h"
+#include "loader/dependencies.h"
+#include "loader/report.h"
 
 namespace cudnnshim::loader {
 
 // Calls go straight to the parts. NVIDIA's front is never loaded, because it aborts the process
 // when a part is missing, and takes parts from any other install that the search path offers.
+// Any thread may use it, and none waits for another: racing threads load the same files.
 class Backend {
  public:
-  // The best install that loads.
-  static std::optional<Backend> load(const Request& request, Report& report);
+  // One try at loading a library. It is kept for good, and so is its outcome.
+  struct Attempt {
+    std::string name;  // A part, or the name that a companion was asked for by.
+    std::string file;
+    os::Module module;
+    bool is_part = true;
+    bool has_known_release = false;
+    mutable std::atomic<bool> is_reported{false};
+    const Attempt* next = nullptr;
+  };
 
+  // Loads the base, or throws BadFile.
+  Backend(Install install, Dependencies dependencies, const Request& request);
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  ~Backend();
+
+  // Loads the part that has it. Null when none does, or that part does not load.
   [[nodiscard]] os::Code find(const char* function) const;
 
+  [[nodiscard]] const Attempt& part(const std::string& name) const;
+  [[nodiscard]] const Attempt& companion(const std::string& name) const;
+  // Makes a loaded file of this cuDNN go through the shim when it loads a library.
+  void take_over_imports(const os::Module& module) const;
+
+  // As the backend itself says it.
+  [[nodiscard]] Version version() const { return install_.version.value_or(Version{}); }
   [[nodiscard]] const Install& install() const { return install_; }
-  // In the encoding of the backend's major.
-  [[nodiscard]] size_t version() const { return version_; }
-  // The install that lost to this one because this one was loaded already. Mostly empty.
-  [[nodiscard]] const os::Path& displaced() const { return displaced_; }
-  [[nodiscard]] const std::vector<Problem>& failed_parts() const { return failed_parts_; }
+  [[nodiscard]] const Dependencies& dependencies() const { return dependencies_; }
+  [[nodiscard]] const Request& request() const { return request_; }
+
+  // What inspecting and loading have found wrong with its parts.
+  [[nodiscard]] std::vector<Problem> problems() const;
+  // The loaded parts whose release could not be checked.
+  [[nodiscard]] std::vector<std::string> unchecked_parts() const;
 
  private:
-  explicit Backend(Install install);
-
-  void adopt_loaded_install();
-  void load_other_parts();
-  // Null when it failed, with the reason in failed_parts_.
-  const os::Module* load_part(const os::Path& file);
+  [[nodiscard]] const Attempt* tried(const std::string& name) const;
+  const Attempt& keep(std::unique_ptr<Attempt> attempt) const;
+  void load_part(const os::Path& file, Attempt& attempt) const;
+  [[nodiscard]] os::Code find_in(const std::string& part, const char* function) const;
 
   Install install_;
-  os::Path displaced_;
-  size_t version_ = 0;
-  std::map<os::Path, os::Module> parts_;
-  std::vector<Problem> failed_parts_;
+  Dependencies dependencies_;
+  Request request_;
+  mutable std::atomic<const Attempt*> attempts_{nullptr};
 };
 
 }  // namespace cudnnshim::loader

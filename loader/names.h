@@ -1,7 +1,8 @@
-// What cuDNN's files are called on this system.
+// What the files of cuDNN and CUDA are called on this system.
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,23 +12,42 @@ namespace cudnnshim::loader {
 
 inline constexpr std::array backend_majors{9, 8, 7};
 
-inline std::string name_ending(int major) {
-  const std::string number = std::to_string(major);
-  return os::is_windows ? "64_" + number + ".dll" : ".so." + number;
+// An export that every copy of the shim has, and no cuDNN.
+inline constexpr const char* shim_mark = "cudnnshimGetLevel";
+
+// "libcublas.so.12" or "cublas64_12.dll".
+std::string library_name(std::string_view stem, int major);
+
+inline std::string front_name(int major) { return library_name("cudnn", major); }
+
+// A part is known by what follows "cudnn_" in its name.
+inline std::string part_name(std::string_view part, int major) {
+  return library_name("cudnn_" + std::string(part), major);
 }
 
-inline constexpr std::string_view name_start = os::is_windows ? "cudnn" : "libcudnn";
+// The parts of a full install, those with the most used functions first. cuDNN 7 has none. Later
+// releases add others.
+std::span<const std::string_view> required_parts(int major);
+// The one that the JIT edition of cuDNN 9 has besides its base.
+inline constexpr std::string_view jit_part = "engines_runtime_compiled";
 
-inline std::string front_name(int major) { return std::string(name_start) + name_ending(major); }
-
-// The file that has cudnnCreate, and that every other part needs. cuDNN 7 is a single file.
+// The file that has cudnnCreate, and that every other part needs.
 inline std::string base_name(int major) {
-  const char* part = major == 7 ? "" : major == 8 ? "_ops_infer" : "_graph";
-  return std::string(name_start) + part + name_ending(major);
+  return major == 7 ? front_name(7) : part_name(required_parts(major).front(), major);
 }
 
-inline bool is_part_name(std::string_view name, int major) {
-  return name.starts_with(std::string(name_start) + '_') && name.ends_with(name_ending(major));
-}
+// A library's file name taken apart, in lower case: "libcudnn_ops.so.9.2.1" is "cudnn_ops" and 9.
+struct LibraryName {
+  explicit LibraryName(const os::Path& file);
+
+  // Empty for any other library.
+  [[nodiscard]] std::string part() const {
+    return stem.starts_with("cudnn_") ? stem.substr(6) : "";
+  }
+
+  std::string stem;
+  std::string version;  // What follows ".so." or "64_".
+  int major = 0;
+};
 
 }  // namespace cudnnshim::loader

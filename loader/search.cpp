@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "loader/library_file.h"
+#include "loader/folders.h"
 #include "loader/names.h"
 #include "loader/text.h"
 
@@ -12,10 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int major_of(const LibraryFile& front) {
-  if (front.mentions("cudnnshimGetLevel")) throw BadFile("it is a copy of cudnnshim");
+int major_of_front(const os::Path& file) {
+  LibraryFile front(file);
+  reject_shim(front);
   for (const int major : backend_majors) {
-    if (lower_case(front.name) == front_name(major)) return major;
+    if (lower_case(front->name) == front_name(major)) return major;
   }
   throw BadFile("it is not the main library of cuDNN 7, 8 or 9");
 }
@@ -26,71 +27,128 @@ os::Path base_of(const os::Path& front, int major) {
   std::error_code error;
   for (const os::Path& file : {front, fs::canonical(front, error)}) {
     os::Path base = file.parent_path() / base_name(major);
-    if (fs::exists(base, error)) return base;
+    if (is_there(base)) return base;
   }
   throw BadFile(base_name(major) + " is not beside it");
 }
 
 class Search {
  public:
-  Search(int level, Report& report) : level_(level), majors_(majors_for(level)), report_(report) {}
+  Search(int level, const Surroundings& surroundings, Report& report)
+      : level_(level), surroundings_(surroundings), report_(report) {}
 
-  // Within one call the better major wins; between calls, the earlier call.
-  void look_in(const std::vector<os::Place>& places) {
-    const auto start = static_cast<std::ptrdiff_t>(installs_.size());
-    for (const os::Place& place : places) look_at(place);
-    std::stable_sort(installs_.begin() + start, installs_.end(),
-                     [&](const Install& a, const Install& b) { return rank(a) < rank(b); });
+  void look_at(os::Place place, int entry = 0) {
+    std::error_code error;
+    place.path = fs::absolute(place.path, error);
+    if (!seen_.insert(place.path / "").second) return;
+    report_.searched.push_back(place);
+    const fs::file_status status = fs::status(place.path, error);
+    if (fs::is_regular_file(status)) consider_front(place.path, place, entry);
+    if (!fs::is_directory(status)) return;
+    for (const int major : backend_majors) {
+      const os::Path front = place.path / front_name(major);
+      const bool has_front = fs::exists(fs::symlink_status(front, error));
+      if (has_front && consider_front(front, place, entry) == major) continue;
+      // The parts are all that is needed, and people copy the shim over the front.
+      const os::Path base = place.path / base_name(major);
+      if (major != 7 && is_there(base)) consider({front, base, major, {}}, place, entry);
+    }
+  }
+
+  // A framework that has loaded a front will load the parts beside it.
+  void look_beside_loaded_fronts() {
+    for (const os::LoadedLibrary& library : surroundings_.loaded) {
+      if (LibraryName(to_path(library.name)).stem == "cudnn" && !is_shim(library)) {
+        look_at({library.file, "its front is loaded", os::Standing::shipped});
+      }
+    }
+  }
+
+  // Parts find each other by name, so two installs of one major cannot share a process.
+  void adopt_loaded(int major, bool even_if_not_found) {
+    const os::LoadedLibrary* loaded = surroundings_.loaded_as(base_name(major));
+    if (major == 7 || loaded == nullptr || is_shim(*loaded)) return;
+    std::error_code error;
+    const os::Path base = fs::absolute(loaded->file, error);
+    Install adopted{base.parent_path() / front_name(major), base, major, "already loaded"};
+    adopted.is_loaded = true;
+    bool is_found = false;
+    for (const Install& install : installs_) {
+      if (install.major != major) continue;
+      if (fs::equivalent(install.base, base, error)) {
+        adopted.standing = install.standing;
+        adopted.entry = install.entry;
+        adopted.displaces.clear();
+      } else {
+        report_.passed_over.push_back({install.front, "another of its major is loaded already"});
+        if (!is_found) {
+          adopted.entry = install.entry;
+          adopted.displaces = install.front;
+        }
+      }
+      is_found = true;
+    }
+    std::erase_if(installs_, [&](const Install& install) { return install.major == major; });
+    if (is_found || even_if_not_found) installs_.push_back(std::move(adopted));
   }
 
   std::vector<Install> take() { return std::move(installs_); }
 
  private:
-  [[nodiscard]] size_t rank(const Install& install) const {
-    return static_cast<size_t>(std::ranges::find(majors_, install.major) - majors_.begin());
-  }
-
-  void look_at(os::Place place) {
-    std::error_code error;
-    place.path = fs::absolute(place.path, error);
-    if (!seen_.insert(fs::weakly_canonical(place.path / "", error)).second) return;
-    report_.searched.push_back(place);
-    if (fs::is_regular_file(place.path, error)) return consider(place.path, place.source);
-    for (const int major : backend_majors) {
-      const os::Path front = place.path / front_name(major);
-      if (fs::exists(fs::symlink_status(front, error))) consider(front, place.source);
+  // Returns the major, or 0 when the file is not a front with its parts.
+  int consider_front(const os::Path& front, const os::Place& place, int entry) {
+    try {
+      const int major = major_of_front(front);
+      consider({front, base_of(front, major), major, {}}, place, entry);
+      return major;
+    } catch (const BadFile& problem) {
+      report_.passed_over.push_back({front, problem.what()});
+      return 0;
     }
   }
 
-  void consider(const os::Path& front, const std::string& source) {
+  void consider(Install install, const os::Place& place, int entry) {
+    if (!seen_bases_.insert(identity(install.base)).second) return;
     try {
-      const int major = major_of(read_library(front));
-      Install install{front, base_of(front, major), major, source};
-      if (rank(install) == majors_.size()) {
+      LibraryFile base(install.base);
+      reject_shim(base);
+      if (std::ranges::count(majors_for(level_), install.major) == 0) {
         throw BadFile("it is too old for level " + std::to_string(level_));
       }
-      installs_.push_back(std::move(install));
+      reject_if_names_are_taken(install.major);
     } catch (const BadFile& problem) {
-      report_.passed_over.push_back({front, problem.what()});
+      report_.passed_over.push_back({install.base, problem.what()});
+      return;
+    }
+    install.source = place.source;
+    install.standing = place.standing;
+    install.entry = entry;
+    installs_.push_back(std::move(install));
+  }
+
+  // The same folder under two names is one install. Two folders of links to one file are two.
+  static os::Path identity(const os::Path& base) {
+    std::error_code error;
+    return fs::canonical(base.parent_path(), error) / base.filename();
+  }
+
+  void reject_if_names_are_taken(int major) const {
+    for (const os::LoadedLibrary& library : surroundings_.loaded) {
+      const LibraryName name(library.file);
+      if (name.major == major && !name.part().empty() && is_shim(library)) {
+        throw BadFile("its parts would call " + to_text(library.file) +
+                      ", which is the shim: to use this cuDNN, take that folder off the path");
+      }
     }
   }
 
   int level_;
-  std::vector<int> majors_;
+  const Surroundings& surroundings_;
   Report& report_;
   std::set<os::Path> seen_;
+  std::set<os::Path> seen_bases_;
   std::vector<Install> installs_;
 };
-
-// People name the library folder or the root above it.
-std::vector<os::Place> named_places(const os::Path& entry) {
-  std::vector<os::Place> places{{entry, "CUDNNSHIM_PATH"}};
-  std::error_code error;
-  for (const char* below : {"lib", "lib64", "bin"}) {
-    if (fs::is_directory(entry / below, error)) places.push_back({entry / below, "CUDNNSHIM_PATH"});
-  }
-  return places;
-}
 
 }  // namespace
 
@@ -99,15 +157,20 @@ std::vector<int> majors_for(int level) {
   return level == 7 ? std::vector{7, 9, 8} : std::vector{9, 8, 7};
 }
 
-std::vector<Install> find_installs(const Request& request, Report& report) {
-  Search search(request.level, report);
-  for (const os::Path& entry : request.only) search.look_in(named_places(entry));
-  if (request.only.empty()) {
-    std::vector<os::Place> places = os::search_path();
-    places.push_back({os::own_folder(), "beside cudnnshim"});
-    std::ranges::copy(os::usual_places(), std::back_inserter(places));
-    search.look_in(places);
+std::vector<Install> find_installs(const Request& request, const Surroundings& surroundings,
+                                   Report& report) {
+  Search search(request.level, surroundings, report);
+  for (int entry = 0; const os::Path& path : request.only) {
+    for (const os::Place& place : named_places(path, "CUDNNSHIM_PATH"))
+      search.look_at(place, entry);
+    ++entry;
   }
+  if (request.only.empty()) {
+    search.look_beside_loaded_fronts();
+    for (const os::Place& place : surroundings.places) search.look_at(place);
+  }
+  for (const int major : majors_for(request.level))
+    search.adopt_loaded(major, request.only.empty());
   return search.take();
 }
 

@@ -1,6 +1,7 @@
 #include "loader/text.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "loader/os.h"
 
@@ -29,6 +30,12 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return lower;
+}
+
+int leading_number(std::string_view text) {
+  int number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
 }
 
 std::vector<std::string> split_list(std::string_view list, char separator) {

@@ -15,6 +15,9 @@ std::filesystem::path to_path(std::string_view text);
 std::string_view unwrapped(std::string_view text);
 std::string lower_case(std::string_view text);
 
+// The number that the text starts with, or 0.
+int leading_number(std::string_view text);
+
 // The unwrapped, non-empty entries of a list.
 std::vector<std::string> split_list(std::string_view list, char separator);
 // The same for a list that is separated as PATH is.

@@ -5,16 +5,27 @@ endif()
 
 # Compiled once. Each library adds only its generated entry points and routes.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp adapters/*.cpp)
+list(FILTER sources EXCLUDE REGEX own_api.cpp)
 add_library(cudnnshim_core STATIC ${sources} ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
 target_compile_definitions(cudnnshim_core PUBLIC FMT_HEADER_ONLY)
 target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader cudnnshim_symbols)
+# Nothing refers to these, so a static library would leave them out.
+add_library(cudnnshim_own_api OBJECT own_api.cpp)
+target_link_libraries(cudnnshim_own_api PRIVATE cudnnshim_core)
+
+function(cudnnshim_place file root name)
+  install(FILES ${file} DESTINATION ${root} RENAME ${name})
+  string(MAKE_C_IDENTIFIER place_${root}_${name} target)
+  add_custom_target(${target} ALL COMMAND ${CMAKE_COMMAND} -E copy_if_different ${file}
+                    ${CUDNNSHIM_STAGE}/${root}/${name})
+endfunction()
 
 # `key` names the library in the generated code; `root` is its folder below the prefix.
 function(cudnnshim_library key level name root)
   set(target cudnnshim_${key})
   set(from ${CUDNNSHIM_GENERATED}/${key})
   add_library(${target} SHARED ${from}/exports.cpp)
-  target_link_libraries(${target} PRIVATE cudnnshim_core)
+  target_link_libraries(${target} PRIVATE cudnnshim_own_api cudnnshim_core)
   target_compile_definitions(${target} INTERFACE CUDNNSHIM_LEVEL=${level})
   target_include_directories(${target} PUBLIC
     "$<BUILD_INTERFACE:${CUDNNSHIM_GENERATED}/v${level}/include;${CUDNNSHIM_GENERATED}/include>"
@@ -27,6 +38,7 @@ function(cudnnshim_library key level name root)
   if(WIN32)
     target_sources(${target} PRIVATE ${from}/exports.def)
     set_target_properties(${target} PROPERTIES PREFIX "")
+    cudnnshim_place($<TARGET_FILE:zlibwapi> ${root}/bin zlibwapi.dll)
   else()
     set_target_properties(${target} PROPERTIES SOVERSION ${level} LINK_DEPENDS ${from}/exports.map)
     # libgcc stays shared: a second unwinder aborts on an exception that the first has thrown.
@@ -66,6 +78,8 @@ foreach(level IN LISTS CUDNNSHIM_LEVELS)
     install(FILES ${folder}/libcudnnshim.so DESTINATION ${root}/lib)
   endif()
 endforeach()
+
+include(package/parts.cmake)
 
 install(FILES ${CUDNNSHIM_GENERATED}/include/cudnnshim.h DESTINATION include)
 install(EXPORT cudnnshim NAMESPACE cudnnshim:: FILE cudnnshim-config.cmake

@@ -4,12 +4,15 @@
 #include <string>
 
 #include "loader/backend.h"
-#include "shim/version.h"
+#include "loader/version.h"
 
 namespace cudnnshim {
 
 // Loads it on first use. Null when there is no usable cuDNN.
 const loader::Backend* backend();
+
+// The same, but it leaves the messages about the loading to the first call.
+const loader::Backend* backend_quietly();
 
 // True inside a call that this thread's own loading of the backend has caused.
 bool is_loading_backend();

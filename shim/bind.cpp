@@ -9,6 +9,7 @@
 #include "shim/foreign_exception.h"
 #include "shim/level.h"
 #include "shim/log.h"
+#include "shim/readiness.h"
 
 namespace cudnnshim {
 namespace {
@@ -24,6 +25,7 @@ Binding bind_target(const FunctionInfo& function, SlotState& slot) {
   const Route route = level_route(function.id, major);
   require(major != 0 || !route.needs_backend, CUDNN_STATUS_NOT_INITIALIZED);
   if (route.kind == Route::Kind::refusal) refuse(route.text);
+  if (function.id == fn::cudnnCreate::info.id) check_before_create(*backend());
   if (route.kind == Route::Kind::adapter) {
     slot.target = route.adapter;
     return Binding::translated;

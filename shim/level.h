@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loader/os.h"
-#include "shim/version.h"
+#include "loader/version.h"
 
 namespace cudnnshim {
 

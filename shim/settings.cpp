@@ -2,10 +2,6 @@
 
 #include <spdlog/fmt/fmt.h>
 
-#include <algorithm>
-#include <array>
-#include <charconv>
-
 #include "loader/text.h"
 
 namespace cudnnshim {
@@ -19,22 +15,6 @@ std::string usual_spelling(std::string_view value) {
   if (word == "1" || word == "true" || word == "yes") return "on";
   if (word == "0" || word == "false" || word == "no") return "off";
   return word;
-}
-
-std::optional<Version> parse_version(std::string_view text) {
-  const std::vector<std::string> parts = split_list(text, '.');
-  // A fourth number is the build, as in a package's version.
-  std::array<int, 4> numbers{};
-  if (parts.size() < 2 || parts.size() > numbers.size()) return std::nullopt;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    const char* end = parts[i].data() + parts[i].size();
-    const auto [stop, error] = std::from_chars(parts[i].data(), end, numbers[i]);
-    if (error != std::errc{} || stop != end || numbers[i] < 0) return std::nullopt;
-  }
-  const Version version{numbers[0], numbers[1], numbers[2]};
-  const bool fits = version.major >= 4 && version.major <= 9 && version.patch < 100 &&
-                    version.minor < Version::major_unit(version.major) / 100;
-  return fits ? std::optional(version) : std::nullopt;
 }
 
 class Reader {
@@ -89,7 +69,7 @@ Settings read_settings(const Environment& environment) {
                  {"debug", LogLevel::debug},
                  {"on", LogLevel::info}});
   if (const std::string version = reader.text("CUDNNSHIM_VERSION"); !version.empty()) {
-    result.version = parse_version(version);
+    result.version = Version::parse(version);
     if (!result.version) reader.reject("CUDNNSHIM_VERSION", "a cuDNN version such as 7.6.4");
   }
   return result;

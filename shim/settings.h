@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "loader/os.h"
-#include "shim/version.h"
+#include "loader/version.h"
 
 namespace cudnnshim {
 

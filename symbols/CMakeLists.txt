@@ -3,7 +3,7 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 # Generated while configuring, so that the linters and editors have the files before any build.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(CUDNNSHIM_GENERATED ${generated} PARENT_SCOPE)
-file(GLOB_RECURSE inputs CONFIGURE_DEPENDS *.py data/*.txt templates/*.in)
+file(GLOB_RECURSE inputs CONFIGURE_DEPENDS *.py data/*.txt templates/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
 execute_process(COMMAND ${Python3_EXECUTABLE} -B -m symbols generate ${generated}
                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .emit.compatibility import compatibility_page
 from .emit.entries import Entries
-from .emit.exports import library_source, module_definition, version_script
+from .emit.exports import forwarding_definition, library_source, module_definition, version_script
 from .emit.headers import level_headers, shim_header
 from .emit.internal import internal_files
 from .emit.testing import testing_files
@@ -29,6 +29,8 @@ def generate(registry: Registry, out: Path) -> None:
         files[f"{library.key}/exports.cpp"] = library_source(registry, entries, library)
         files[f"{library.key}/exports.map"] = version_script(library)
         files[f"{library.key}/exports.def"] = module_definition(library)
+        if library.level == 8:
+            files["v8/parts.def"] = forwarding_definition(library, "cudnn_ops_infer64_8")
         if library.extended:
             files["include/cudnnshim.h"] = shim_header(registry, library)
         else:

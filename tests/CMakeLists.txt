@@ -1,6 +1,7 @@
 cudnnshim_header_library(doctest doctest.h)
 # Test code is long and runs briefly.
 set(CMAKE_CXX_FLAGS_RELEASE -O0)
+include_directories(${PROJECT_SOURCE_DIR})
 
 add_library(test_main OBJECT support/main.cpp)
 add_library(test_support STATIC support/cudnn.cpp)
@@ -48,7 +49,15 @@ cudnnshim_fake(7 7601 "")
 cudnnshim_fake(8 8201 _ops_infer)
 cudnnshim_fake(9 90501 _graph)
 
-if(NOT WIN32)
+add_library(fake_nvml SHARED fake/nvml.cpp)
+set_target_properties(fake_nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY fake_nvml RUNTIME_OUTPUT_DIRECTORY fake_nvml)
+add_executable(calls clients/calls.c)
+target_link_libraries(calls PRIVATE ${CMAKE_DL_LIBS})
+
+if(WIN32)
+  set_target_properties(fake_nvml PROPERTIES PREFIX "" OUTPUT_NAME nvml)
+else()
+  set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
   add_library(fake_driver SHARED fake/driver.cpp)
   set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_driver)
   file(GLOB sources CONFIGURE_DEPENDS recording/*.cpp)
@@ -80,6 +89,11 @@ if(NOT WIN32)
   add_executable(bench bench/bench.cpp)
   target_link_libraries(bench PRIVATE test_support benchmark::benchmark_main)
   target_compile_options(bench PRIVATE -O2)
+
+  add_executable(first_call bench/first_call.c)
+  target_link_libraries(first_call PRIVATE ${CMAKE_DL_LIBS})
+  # Listed for the linters. scenarios/test_fuzz.py builds them, with clang.
+  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/elf.cpp fuzz/fatbin.cpp fuzz/pe.cpp)
 
   # Whole processes, the Windows ones among them, and the registry.
   set(CUDNNSHIM_PYTEST ${PROJECT_SOURCE_DIR}/build/venv/bin/pytest CACHE FILEPATH "pytest")

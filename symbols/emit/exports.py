@@ -8,7 +8,7 @@ from ..plan import FORWARD, Export, Library, Treatment
 from ..registry import Registry
 from .entries import Entries
 
-SHIM_API = ("cudnnshimGetLevel",)
+SHIM_API = ("cudnnshimGetLevel", "cudnnshimProbe")
 
 
 def version_script(library: Library) -> str:
@@ -23,6 +23,12 @@ def version_script(library: Library) -> str:
 
 def module_definition(library: Library) -> str:
     return "EXPORTS\n" + "".join(f"    {name}\n" for name in (*library.exports, *SHIM_API))
+
+
+def forwarding_definition(library: Library, target: str) -> str:
+    """For a DLL whose exports are all those of the DLL named `target`."""
+    names = (*library.exports, *SHIM_API)
+    return "EXPORTS\n" + "".join(f"    {name} = {target}.{name}\n" for name in names)
 
 
 def _route(treatment: Treatment) -> str:
@@ -80,7 +86,6 @@ Route level_route(int function, [[maybe_unused]] int backend) {{
 
 extern "C" {{
 
-int cudnnshimGetLevel(void) {{ return {library.level}; }}
 {"".join(bodies)}
 }}
 """

@@ -80,4 +80,7 @@ def shim_header(registry: Registry, extended: Library) -> str:
         for n in LEVELS
     )
     declarations = _declarations(_removed_api(registry, extended))
-    return _fill("cudnnshim.h.in", mismatches=mismatches, declarations=declarations)
+    own_api = (TEMPLATES / "own_api.h").read_text(encoding="utf-8")
+    return _fill(
+        "cudnnshim.h.in", mismatches=mismatches, own_api=own_api, declarations=declarations
+    )

@@ -2,21 +2,12 @@
 #include <cudnn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "system.h"
 
 static void at_exit(void) {
   cudnnLRNDescriptor_t lrn = NULL;
   printf("at_exit=%d\n", (int)cudnnCreateLRNDescriptor(&lrn));
-}
-
-static void print_mapped_files(void) {
-  char line[4096];
-  FILE* maps = fopen("/proc/self/maps", "r");
-  if (maps == NULL) return;
-  while (fgets(line, sizeof line, maps) != NULL) {
-    if (strstr(line, "/libcudnn") != NULL) printf("mapped=%s", strchr(line, '/'));
-  }
-  fclose(maps);
 }
 
 int main(void) {

@@ -6,12 +6,7 @@
 
 #include "registry/api.h"
 #include "tests/fake/control.h"
-
-#ifdef _WIN32
-#define FAKE_EXPORT extern "C" __declspec(dllexport)
-#else
-#define FAKE_EXPORT extern "C" __attribute__((visibility("default")))
-#endif
+#include "tests/fake/export.h"
 
 FAKE_EXPORT cudnnshim::fake::Control* fakeControl() {  // NOLINT(misc-definitions-in-headers)
   static cudnnshim::fake::Control control;

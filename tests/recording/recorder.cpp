@@ -5,7 +5,7 @@
 #include <sstream>
 #include <utility>
 
-#include "loader/backend.h"
+#include "loader/selection.h"
 #include "loader/text.h"
 
 namespace cudnnshim::test {
@@ -16,13 +16,13 @@ Recorder* current = nullptr;
 // The shims must have chosen the fake before the real parts are in the process, or they adopt
 // those.
 const loader::Backend& real_cudnn() {
-  static const loader::Backend backend = [] {
+  static const loader::Backend* const backend = [] {
     for (int level = 4; level <= 9; ++level) Cudnn::at(level).cudnnGetVersion();
     Cudnn(shim_file("extended"), 9).cudnnGetVersion();
     loader::Report report;
-    return loader::Backend::load({9, {REAL_CUDNN_9}}, report).value();
+    return load_backend({9, {REAL_CUDNN_9}}, report);
   }();
-  return backend;
+  return *backend;
 }
 
 template <class Function>

@@ -1,7 +1,7 @@
 import functools
 
 import pytest
-from harness import BUILD, CLIENT, run
+from harness import BUILD, CLIENT, joined, run
 
 
 def installed(tmp_path_factory, preset):
@@ -22,18 +22,24 @@ def windows_prefix(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def client(prefix, tmp_path_factory):
-    """Runs clients/report.c, built for a level, with the drop-in ahead of the folders `behind`."""
+def report_for(tmp_path_factory):
+    """Builds clients/report.c against a level's folder."""
 
     @functools.cache
-    def built(level):
-        root = prefix / f"lib/cudnnshim/v{level}"
-        program = tmp_path_factory.mktemp("client") / "report"
-        run("cc", CLIENT, f"-I{root}/include", f"-L{root}/lib", "-lcudnn", "-o", program)
+    def built(root, compiler="cc"):
+        program = tmp_path_factory.mktemp("client") / "report.exe"
+        run(compiler, CLIENT, f"-I{root}/include", f"-L{root}/lib", "-lcudnn", "-o", program)
         return program
 
+    return built
+
+
+@pytest.fixture(scope="session")
+def client(prefix, report_for):
+    """Runs clients/report.c, with the level's drop-in ahead of the folders `behind`."""
+
     def call(level, behind=(), **options):
-        path = ":".join(map(str, [prefix / f"lib/cudnnshim/v{level}/lib", *behind]))
-        return run(built(level), LD_LIBRARY_PATH=path, **options)
+        root = prefix / f"lib/cudnnshim/v{level}"
+        return run(report_for(root), LD_LIBRARY_PATH=joined(root / "lib", *behind), **options)
 
     return call

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,7 +21,7 @@ def real(name):
 
 def run(*command, cwd=None, check=True, **variables):
     """Runs with none of the caller's variables that steer cuDNN or the shim."""
-    steering = ("CUDNN", "LD_", "CUDA", "CPATH", "LIBRARY_PATH")
+    steering = ("CUDNN", "LD_", "CUDA", "CONDA", "CPATH", "LIBRARY_PATH", "PYTHON")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(steering)}
     environment |= {k: str(v) for k, v in variables.items()}
     done = subprocess.run(
@@ -28,7 +29,8 @@ def run(*command, cwd=None, check=True, **variables):
         env=environment,
         cwd=cwd,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
+        errors="replace",
         timeout=300,
         check=False,
     )
@@ -41,8 +43,54 @@ def answers(done):
     return dict(line.split("=", 1) for line in lines if not line.startswith("mapped="))
 
 
-def mapped(done):
-    return {Path(path) for path in re.findall(r"^mapped=(.*)$", done.stdout, re.MULTILINE)}
+def mapped(done, word="cudnn"):
+    """The files in the client's memory that have the word in their names."""
+    paths = re.findall(r"^mapped=(?:Z:)?(.*)$", done.stdout, re.MULTILINE)
+    return {file for path in paths if word in (file := Path(path.replace("\\", "/"))).name}
+
+
+def backend_folders(done):
+    return {file.parent for file in mapped(done) if "/lib/cudnnshim/" not in str(file)}
+
+
+def shim(level):
+    return BUILD / f"linux/stage/lib/cudnnshim/v{level}/lib/libcudnn.so.{level}"
+
+
+def joined(*folders):
+    return ":".join(map(str, folders))
+
+
+def calls(*words, path=(), **options):
+    """Runs clients/calls.c, with `path` as LD_LIBRARY_PATH."""
+    return run(BUILD / "linux/tests/calls", *words, LD_LIBRARY_PATH=joined(*path), **options)
+
+
+def windows(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def wine(*command, path=(), **options):
+    return run(
+        "wine",
+        *command,
+        WINEPATH=";".join(map(windows, path)),
+        WINEDEBUG="-all",
+        WINEPREFIX=BUILD / "wine",
+        LC_ALL="C.UTF-8",
+        **options,
+    )
+
+
+def library(file, source="", *flags, compiler="cc"):
+    """A stand-in library, built from C."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", suffix=".c") as text:
+        text.write(source)
+        text.flush()
+        name = [f"-Wl,-soname,{file.name}"] if compiler == "cc" else []
+        run(compiler, "-shared", "-fPIC", text.name, *name, *flags, "-o", file)
+    return file
 
 
 def healthy(version, level=8):

@@ -10,13 +10,14 @@ from symbols.registry import Registry
 
 REGISTRY = Registry.load()
 EXAMPLE = ROOT / "examples/removed_name.c"
+OWN_API = {"cudnnshimGetLevel", "cudnnshimProbe"}
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only")
 
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_a_level_exports_its_names_and_nothing_else(prefix, windows_prefix, level):
     expected = dict.fromkeys(REGISTRY.exports(level), f"libcudnn.so.{level}")
-    expected["cudnnshimGetLevel"] = "CUDNNSHIM_1"
+    expected |= dict.fromkeys(OWN_API, "CUDNNSHIM_1")
     root = f"lib/cudnnshim/v{level}"
     assert elf_exports(prefix / root / "lib/libcudnnshim.so") == expected
     assert dll_exports(windows_prefix / root / f"bin/cudnn64_{level}.dll") == set(expected)
@@ -29,7 +30,7 @@ def test_a_level_exports_its_names_and_nothing_else(prefix, windows_prefix, leve
 
 def test_libcudnnshim_has_every_name_that_has_one_meaning(prefix, windows_prefix):
     everything = {name for level in LEVELS for name in REGISTRY.exports(level)}
-    expected = everything - {"cudnnSetRNNDescriptor"} | {"cudnnshimGetLevel"}
+    expected = everything - {"cudnnSetRNNDescriptor"} | OWN_API
     assert set(elf_exports(prefix / "lib/libcudnnshim.so.9")) == expected
     assert dll_exports(windows_prefix / "bin/cudnnshim.dll") == expected
 

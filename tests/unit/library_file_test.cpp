@@ -1,4 +1,4 @@
-#include "loader/library_file.h"
+#include "loader/formats/library_file.h"
 
 #include <doctest/doctest.h>
 
@@ -18,22 +18,30 @@ std::string shim_bytes() {
   return bytes.str();
 }
 
-LibraryFile parse(std::istream& stream) {
-  BoundedFile file(stream);
+std::unique_ptr<Image> read(BoundedFile& file) {
   return os::is_windows ? read_pe(file) : read_elf(file);
 }
 
-LibraryFile parse(const std::string& bytes) {
-  std::istringstream stream(bytes);
-  return parse(stream);
+void parse(std::istream& stream) {
+  BoundedFile file(stream);
+  read(file)->exported("cudnnCreate");
 }
 
-TEST_CASE("a library's name, needs and exports are read") {
-  const LibraryFile library = parse(shim_bytes());
-  CHECK(library.name == front_name(5));
-  CHECK(library.mentions("cudnnshimGetLevel"));
-  CHECK_FALSE(library.mentions("cudnnshimGet"));
-  CHECK(std::ranges::count(library.needed, os::is_windows ? "KERNEL32.dll" : "libc.so.6") == 1);
+void parse(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  parse(stream);
+}
+
+TEST_CASE("a library's name, needs, exports and sections are read") {
+  LibraryFile library(test::shim_file("v5"));
+  CHECK(library->name == front_name(5));
+  CHECK(library->exported("cudnnshimGetLevel"));
+  CHECK(library->exported("cudnnActivationBackward"));
+  CHECK_FALSE(library->exported("cudnnshimGet"));
+  CHECK_FALSE(library->exported("malloc"));  // It is imported.
+  CHECK(library->section(".text").value_or(Range{}).size > 100'000);
+  CHECK_FALSE(library->section(".nv_fatbin"));
+  CHECK(std::ranges::count(library->needed, os::is_windows ? "KERNEL32.dll" : "libc.so.6") == 1);
 }
 
 TEST_CASE("a file that is cut short, or no library, is rejected") {

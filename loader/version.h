@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
 
 namespace cudnnshim {
 
@@ -22,6 +25,10 @@ struct Version {
     const int number = major * major_unit(major) + minor * 100 + patch;
     return static_cast<size_t>(number);
   }
+
+  // From "9.2", "9.2.1" or a package's "9.2.1.18".
+  static std::optional<Version> parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
 
   friend constexpr bool operator==(Version, Version) = default;
 };

@@ -7,11 +7,17 @@
 #include <istream>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace cudnnshim::loader {
 
 struct BadFile : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+struct Range {
+  uint64_t offset = 0;
+  uint64_t size = 0;
 };
 
 // Every read is checked against the file's size and throws BadFile. Numbers are little-endian.
@@ -48,7 +54,15 @@ class BoundedFile {
     return value;
   }
 
-  // A zero-terminated file name.
+  template <class Entry>
+  std::vector<Entry> table(uint64_t offset, uint16_t count) {
+    const std::string data = bytes(offset, count * sizeof(Entry));
+    std::vector<Entry> entries(count);
+    if (count != 0) std::memcpy(entries.data(), data.data(), data.size());
+    return entries;
+  }
+
+  // A zero-terminated name.
   std::string name(uint64_t offset) {
     constexpr uint64_t longest_name = 256;
     require(offset, 1);

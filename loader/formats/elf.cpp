@@ -1,0 +1,172 @@
+// Offsets and numbers are those of the ELF-64 object file format, and of GNU's hash table.
+#include <algorithm>
+
+#include "loader/formats/library_file.h"
+
+namespace cudnnshim::loader {
+namespace {
+
+#ifdef __aarch64__
+constexpr uint16_t own_machine = 183;
+#else
+constexpr uint16_t own_machine = 62;
+#endif
+constexpr uint64_t most_dynamic_entries = 4096;
+constexpr uint32_t longest_chain = 4096;
+
+enum SegmentType : uint32_t { load_segment = 1, dynamic_segment = 2 };
+enum Tag : uint64_t {
+  end_tag = 0,
+  needed_tag = 1,
+  old_hash_tag = 4,
+  strings_tag = 5,
+  symbols_tag = 6,
+  name_tag = 14,
+  hash_tag = 0x6FFFFEF5,
+};
+
+struct Segment {
+  uint32_t type, flags;
+  uint64_t offset, address, physical_address, file_size, memory_size, alignment;
+};
+
+struct Section {
+  uint32_t name, type;
+  uint64_t flags, address, offset, size;
+  uint32_t link, info;
+  uint64_t alignment, entry_size;
+};
+
+struct DynamicEntry {
+  uint64_t tag, value;
+};
+
+struct Symbol {
+  uint32_t name;
+  uint8_t info, other;
+  uint16_t section;
+  uint64_t address, size;
+};
+
+struct HashHeader {
+  uint32_t buckets, first_symbol, filter_words, filter_shift;
+};
+
+class Elf final : public Image {
+ public:
+  explicit Elf(BoundedFile& file) : file_(file) {
+    read_segments();
+    read_dynamic();
+    strings_ = table(strings_tag).value_or(0);
+    symbols_ = table(symbols_tag).value_or(0);
+    if (strings_ == 0 || symbols_ == 0) throw BadFile("it has no symbols");
+    for (const DynamicEntry& entry : dynamic_) {
+      if (entry.tag == name_tag) name = file.name(strings_ + entry.value);
+      if (entry.tag == needed_tag) needed.push_back(file.name(strings_ + entry.value));
+    }
+  }
+
+  std::optional<uint64_t> exported(std::string_view symbol) override {
+    if (const auto hashes = table(hash_tag)) return look_up(*hashes, symbol);
+    if (const auto hashes = table(old_hash_tag)) return look_up_old(*hashes, symbol);
+    return std::nullopt;
+  }
+
+  [[nodiscard]] uint64_t offset_of(uint64_t address) const override {
+    for (const Segment& segment : segments_) {
+      if (segment.type == load_segment && address - segment.address < segment.file_size) {
+        return segment.offset + (address - segment.address);
+      }
+    }
+    throw BadFile("it is damaged");
+  }
+
+  std::optional<Range> section(std::string_view wanted) override {
+    const auto all = file_.table<Section>(file_.number<uint64_t>(40), file_.number<uint16_t>(60));
+    const auto names = file_.number<uint16_t>(62);
+    if (names >= all.size()) return std::nullopt;
+    for (const Section& each : all) {
+      if (file_.name(all[names].offset + each.name) == wanted) return Range{each.offset, each.size};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void read_segments() {
+    if (file_.bytes(0, 4) != "\177ELF") throw BadFile("it is not a shared library");
+    if (file_.number<uint8_t>(4) != 2) throw BadFile("it is a 32-bit library");
+    if (file_.number<uint16_t>(18) != own_machine) throw BadFile("it is for another processor");
+    segments_ = file_.table<Segment>(file_.number<uint64_t>(32), file_.number<uint16_t>(56));
+    for (const Segment& segment : segments_) file_.require(segment.offset, segment.file_size);
+  }
+
+  void read_dynamic() {
+    const auto segment = std::ranges::find(segments_, dynamic_segment, &Segment::type);
+    if (segment == segments_.end()) throw BadFile("it is not a shared library");
+    const uint64_t count =
+        std::min(segment->file_size / sizeof(DynamicEntry), most_dynamic_entries);
+    dynamic_ = file_.table<DynamicEntry>(segment->offset, static_cast<uint16_t>(count));
+    dynamic_.erase(std::ranges::find(dynamic_, end_tag, &DynamicEntry::tag), dynamic_.end());
+  }
+
+  [[nodiscard]] std::optional<uint64_t> table(Tag tag) const {
+    const auto entry = std::ranges::find(dynamic_, tag, &DynamicEntry::tag);
+    return entry != dynamic_.end() ? std::optional(offset_of(entry->value)) : std::nullopt;
+  }
+
+  uint32_t word(uint64_t table, uint64_t index) {
+    return file_.number<uint32_t>(table + index * sizeof(uint32_t));
+  }
+
+  std::optional<uint64_t> defined_as(uint64_t index, std::string_view wanted) {
+    const auto symbol = file_.number<Symbol>(symbols_ + index * sizeof(Symbol));
+    const bool matches = symbol.section != 0 && file_.name(strings_ + symbol.name) == wanted;
+    return matches ? std::optional(symbol.address) : std::nullopt;
+  }
+
+  std::optional<uint64_t> look_up(uint64_t hashes, std::string_view symbol) {
+    uint32_t hash = 5381;
+    for (const char c : symbol) hash = hash * 33 + static_cast<uint8_t>(c);
+    const auto header = file_.number<HashHeader>(hashes);
+    if (header.buckets == 0) return std::nullopt;
+    const uint64_t buckets = hashes + sizeof header + header.filter_words * sizeof(uint64_t);
+    const uint64_t first = word(buckets, hash % header.buckets);
+    if (first < header.first_symbol) return std::nullopt;
+    for (uint64_t index = first; index < first + longest_chain; ++index) {
+      // A hash whose lowest bit marks the end of the chain.
+      const uint32_t link = word(buckets, header.buckets + index - header.first_symbol);
+      if ((link | 1) == (hash | 1)) {
+        if (const auto address = defined_as(index, symbol)) return address;
+      }
+      if ((link & 1) != 0) break;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<uint64_t> look_up_old(uint64_t hashes, std::string_view symbol) {
+    uint32_t hash = 0;
+    for (const char c : symbol) {
+      hash = (hash << 4) + static_cast<uint8_t>(c);
+      hash = (hash ^ (hash >> 24 & 0xF0)) & 0x0FFFFFFF;
+    }
+    const uint64_t buckets = word(hashes, 0);
+    uint32_t index = buckets != 0 ? word(hashes, 2 + hash % buckets) : 0;
+    for (uint32_t step = 0; index != 0 && step < longest_chain; ++step) {
+      if (const auto address = defined_as(index, symbol)) return address;
+      index = word(hashes, 2 + buckets + index);
+    }
+    return std::nullopt;
+  }
+
+  BoundedFile& file_;
+  std::vector<Segment> segments_;
+  std::vector<DynamicEntry> dynamic_;
+  uint64_t strings_ = 0;
+  uint64_t symbols_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Image> read_elf(BoundedFile& file) { return std::make_unique<Elf>(file); }
+
+}  // namespace cudnnshim::loader

@@ -1,0 +1,50 @@
+// What a shared library's headers say, read without loading it. Everything here throws BadFile.
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loader/formats/bounded_file.h"
+
+namespace cudnnshim::loader {
+
+class Image {
+ public:
+  virtual ~Image() = default;
+
+  // The address of an exported function or variable, relative to the image.
+  virtual std::optional<uint64_t> exported(std::string_view symbol) = 0;
+  [[nodiscard]] virtual uint64_t offset_of(uint64_t address) const = 0;
+  virtual std::optional<Range> section(std::string_view name) = 0;
+  // The version that the file is labelled with, as text. Empty when it has none.
+  virtual std::string label() { return {}; }
+
+  std::string name;  // The SONAME, or the name in a DLL's export table.
+  std::vector<std::string> needed;
+};
+
+// A library for another processor is rejected, and so is one that is cut short: the system would
+// map it, and the process would die of SIGBUS. The image reads from `file` for as long as it lives.
+std::unique_ptr<Image> read_elf(BoundedFile& file);
+std::unique_ptr<Image> read_pe(BoundedFile& file);
+
+// A file in this system's format.
+class LibraryFile {
+ public:
+  explicit LibraryFile(const std::filesystem::path& path);
+
+  Image* operator->() { return image_.get(); }
+  BoundedFile& contents() { return contents_; }
+
+ private:
+  std::ifstream stream_;
+  BoundedFile contents_;
+  std::unique_ptr<Image> image_;
+};
+
+}  // namespace cudnnshim::loader

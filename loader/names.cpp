@@ -1,0 +1,34 @@
+#include "loader/names.h"
+
+#include "loader/text.h"
+
+namespace cudnnshim::loader {
+
+std::string library_name(std::string_view stem, int major) {
+  const std::string number = std::to_string(major);
+  return os::is_windows ? std::string(stem) + "64_" + number + ".dll"
+                        : "lib" + std::string(stem) + ".so." + number;
+}
+
+std::span<const std::string_view> required_parts(int major) {
+  static constexpr std::array<std::string_view, 6> of_8{"ops_infer", "ops_train", "cnn_infer",
+                                                        "cnn_train", "adv_infer", "adv_train"};
+  static constexpr std::array<std::string_view, 7> of_9{
+      "graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", jit_part};
+  if (major == 8) return of_8;
+  return major == 9 ? of_9 : std::span<const std::string_view>();
+}
+
+LibraryName::LibraryName(const os::Path& file) : stem(lower_case(to_text(file.filename()))) {
+  if (os::is_windows && stem.ends_with(".dll")) stem.resize(stem.size() - 4);
+  if (!os::is_windows && stem.starts_with("lib")) stem.erase(0, 3);
+  const std::string_view divider = os::is_windows ? "64_" : ".so";
+  if (const size_t at = stem.find(divider); at != std::string::npos) {
+    version = stem.substr(at + divider.size());
+    if (version.starts_with('.')) version.erase(0, 1);
+    stem.resize(at);
+  }
+  major = leading_number(version);
+}
+
+}  // namespace cudnnshim::loader

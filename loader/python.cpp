@@ -1,0 +1,120 @@
+#include "loader/python.h"
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+
+#include "loader/text.h"
+
+namespace cudnnshim::loader {
+namespace {
+
+template <class Result>
+Result ask(const char* function) {
+  const os::Code code = os::python_symbol(function);
+  return code != nullptr ? reinterpret_cast<Result (*)()>(code)() : Result{};
+}
+
+// On Linux these are code points, and a byte that was not UTF-8 is that byte plus 0xDC00.
+os::Path from_python(std::wstring_view text) {
+  if constexpr (os::is_windows) return text;
+  std::string bytes;
+  for (const wchar_t c : text) {
+    const bool is_byte = (c & ~0xFF) == 0xDC00;
+    bytes += is_byte ? std::string(1, static_cast<char>(c))
+                     : to_text(std::u32string(1, static_cast<char32_t>(c)));
+  }
+  return bytes;
+}
+
+std::map<std::string, std::string> venv_settings(const os::Path& prefix) {
+  std::map<std::string, std::string> settings;
+  std::ifstream file(prefix / "pyvenv.cfg");
+  for (std::string line; std::getline(file, line);) {
+    const size_t divider = line.find('=');
+    if (divider == std::string::npos) continue;
+    settings[lower_case(unwrapped(line.substr(0, divider)))] = unwrapped(line.substr(divider + 1));
+  }
+  return settings;
+}
+
+class Layout {
+ public:
+  // From "3.13.1 experimental free-threading build (main, ...".
+  explicit Layout(std::string_view version)
+      : minor_(std::to_string(leading_number(version.substr(version.find('.') + 1))) +
+               (version.find("free-threading") != std::string_view::npos ? "t" : "")) {}
+
+  static os::Path prefix_of(const os::Path& program_folder) {
+    const bool is_top =
+        os::is_windows && lower_case(to_text(program_folder.filename())) != "scripts";
+    return is_top ? program_folder : program_folder.parent_path();
+  }
+
+  [[nodiscard]] std::vector<os::Path> under(const os::Path& prefix) const {
+    if (os::is_windows) return {prefix / "Lib" / "site-packages"};
+    const std::string python = "python3." + minor_;
+    return {prefix / "local/lib" / python / "dist-packages",
+            prefix / "local/lib64" / python / "site-packages",
+            prefix / "local/lib" / python / "site-packages",
+            prefix / "lib/python3/dist-packages",
+            prefix / "lib64" / python / "site-packages",
+            prefix / "lib" / python / "site-packages"};
+  }
+
+  [[nodiscard]] std::optional<os::Path> user_site() const {
+    const auto base = os::environment("PYTHONUSERBASE");
+    const auto home = os::environment(os::is_windows ? "APPDATA" : "HOME");
+    if (os::environment("PYTHONNOUSERSITE") || !(base || home)) return std::nullopt;
+    const os::Path root =
+        base ? to_path(*base) : to_path(*home) / (os::is_windows ? "Python" : ".local");
+    return root / (os::is_windows ? "Python3" + minor_ : "lib/python3." + minor_) / "site-packages";
+  }
+
+ private:
+  std::string minor_;
+};
+
+// Catches what a .pth file or the program has added to sys.path.
+void add_folders_in_use(std::span<const os::LoadedLibrary> loaded, std::vector<os::Path>& folders) {
+  for (const os::LoadedLibrary& library : loaded) {
+    os::Path folder;
+    for (const os::Path& step : library.file) {
+      folder /= step;
+      const bool holds_packages = step == "site-packages" || step == "dist-packages";
+      if (holds_packages && std::ranges::find(folders, folder) == folders.end()) {
+        folders.push_back(folder);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Python running_python(std::span<const os::LoadedLibrary> loaded) {
+  if (ask<int>("Py_IsInitialized") == 0) return {};
+  const auto* program = ask<const wchar_t*>("Py_GetProgramFullPath");
+  const auto* version = ask<const char*>("Py_GetVersion");
+  if (program == nullptr || version == nullptr) return {};
+
+  const Layout layout(version);
+  Python python{split_paths(os::environment("PYTHONPATH").value_or("")), {}};
+  const auto add_prefix = [&](const os::Path& prefix) {
+    python.prefixes.push_back(prefix);
+    std::ranges::copy(layout.under(prefix), std::back_inserter(python.package_folders));
+  };
+  const os::Path prefix = Layout::prefix_of(from_python(program).parent_path());
+  auto venv = venv_settings(prefix);
+  if (!venv.empty()) add_prefix(prefix);
+  if (venv.empty() || lower_case(venv["include-system-site-packages"]) == "true") {
+    if (const auto user = layout.user_site()) python.package_folders.push_back(*user);
+    // The program may be a link from elsewhere.
+    const auto* real_prefix = venv.empty() ? ask<const wchar_t*>("Py_GetPrefix") : nullptr;
+    add_prefix(real_prefix != nullptr ? from_python(real_prefix)
+                                      : Layout::prefix_of(to_path(venv["home"])));
+  }
+  add_folders_in_use(loaded, python.package_folders);
+  return python;
+}
+
+}  // namespace cudnnshim::loader

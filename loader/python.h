@@ -1,0 +1,20 @@
+// The environment of the Python that runs in this process. It is found without taking the GIL,
+// whose holder may be waiting for the calling thread.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "loader/os.h"
+
+namespace cudnnshim::loader {
+
+struct Python {
+  std::vector<os::Path> package_folders;  // In the order of sys.path, as far as that is known.
+  std::vector<os::Path> prefixes;
+};
+
+// Empty when no Python runs.
+Python running_python(std::span<const os::LoadedLibrary> loaded);
+
+}  // namespace cudnnshim::loader

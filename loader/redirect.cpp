@@ -1,0 +1,80 @@
+#include "loader/redirect.h"
+
+#include <algorithm>
+
+#include "loader/folders.h"
+#include "loader/names.h"
+#include "loader/text.h"
+
+namespace cudnnshim::loader {
+namespace {
+
+std::array<std::atomic<const Backend*>, backend_majors.front() + 1> by_major;
+
+const char* part_for(const Backend& backend, const std::string& name) {
+  const Backend::Attempt& part = backend.part(name);
+  if (part.module.handle != nullptr) return part.file.c_str();
+
+  const Install& install = backend.install();
+  const bool is_required =
+      !install.is_jit_edition && std::ranges::count(required_parts(install.major), name) != 0;
+  const auto tell = backend.request().on_failed_part;
+  if ((is_required || is_there(to_path(part.file))) && tell != nullptr &&
+      !part.is_reported.exchange(true)) {
+    tell({to_path(part.file), part.module.error});
+  }
+  // Not the file: a damaged one would crash the system's loader.
+  return os::is_windows ? "\\\\.\\cudnnshim has no usable part"
+                        : "/dev/null/cudnnshim has no usable part";
+}
+
+// A bare name is a link for building, which is often absent, or leads to another CUDA's library.
+std::string versioned(const LibraryName& library, const std::string& name, int cuda_major) {
+  if (os::is_windows || library.stem != "nvrtc" || library.major != 0 || cuda_major == 0)
+    return name;
+  const char* minor = cuda_major <= 11 ? ".2" : "";
+  return library_name("nvrtc", cuda_major) + minor;
+}
+
+const char* file_for(const Backend& backend, const std::string& name) {
+  const os::Path path = to_path(name);
+  const LibraryName library(path);
+  if (const std::string part = library.part(); !part.empty()) return part_for(backend, part);
+  // WSL has only the second, and elsewhere the first may be the toolkit's stub.
+  if (name == "libcuda.so") return "libcuda.so.1";
+  if (path.has_parent_path() || !is_companion(name)) return nullptr;
+
+  const int cuda_major = backend.install().gpu_code.cuda_major;
+  const Backend::Attempt& companion = backend.companion(versioned(library, name, cuda_major));
+  if (!companion.file.empty()) return companion.file.c_str();
+  const bool is_loaded = os::loaded(to_path(companion.name)).handle != nullptr;
+  return is_loaded ? companion.name.c_str() : nullptr;
+}
+
+const char* redirect(const char* name, const void* caller) noexcept {
+  try {
+    const auto major = static_cast<size_t>(LibraryName(os::file_at(caller)).major);
+    const Backend* backend = major < by_major.size() ? by_major[major].load() : nullptr;
+    return backend != nullptr ? file_for(*backend, name) : nullptr;
+  } catch (const std::exception&) {
+    return nullptr;  // Out of memory, or a name that is not text: the system decides.
+  }
+}
+
+}  // namespace
+
+std::span<const os::Import> loading_imports() { return os::redirecting_imports(&redirect); }
+
+void serve_own_loads(const Backend& backend, const Surroundings& surroundings) {
+  const int major = backend.install().major;
+  by_major.at(static_cast<size_t>(major)) = &backend;
+  if (major == 7) return;  // Each copy of it stands alone.
+  for (const os::LoadedLibrary& library : surroundings.loaded) {
+    const LibraryName name(to_path(library.name));
+    if (name.major != major || (name.stem != "cudnn" && name.part().empty())) continue;
+    const os::Module module = os::loaded(library.file);
+    if (module.handle != nullptr && !is_shim(library)) backend.take_over_imports(module);
+  }
+}
+
+}  // namespace cudnnshim::loader

@@ -1,0 +1,161 @@
+#include "loader/surroundings.h"
+
+#include <algorithm>
+
+#include "loader/folders.h"
+#include "loader/names.h"
+#include "loader/python.h"
+#include "loader/text.h"
+
+namespace cudnnshim::loader {
+namespace {
+
+using os::Place;
+using os::Standing;
+using Places = std::vector<Place>;
+
+void append(Places& places, const Places& more) {
+  places.insert(places.end(), more.begin(), more.end());
+}
+
+// The first loaded file that links cuDNN, or else the program. A framework's library finds the
+// cuDNN of its wheel through its own RUNPATH, which the program does not have.
+const os::LoadedLibrary& client_among(const std::vector<os::LoadedLibrary>& loaded) {
+  const auto is_cudnn = [](const std::string& name) {
+    const std::string stem = LibraryName(to_path(name)).stem;
+    return stem == "cudnn" || stem == "cudnnshim" || stem.starts_with("cudnn-");
+  };
+  const auto client = std::ranges::find_if(loaded, [&](const os::LoadedLibrary& library) {
+    return std::ranges::any_of(library.needed, is_cudnn);
+  });
+  return client != loaded.end() ? *client : loaded.front();
+}
+
+int cuda_major_in(const std::string& name) {
+  const LibraryName library(to_path(name));
+  // Wheels add a hash after a dash. On Windows, 10.2 is "102" and 9.2 is "92".
+  const std::string stem = library.stem.substr(0, library.stem.find('-'));
+  if (stem != "cudart" && stem != "cublas" && stem != "cublaslt") return 0;
+  return library.major >= 50 ? library.major / 10 : library.major;
+}
+
+int cuda_major_of(const os::LoadedLibrary& client, const std::vector<os::LoadedLibrary>& loaded) {
+  for (const std::string& name : client.needed) {
+    if (const int major = cuda_major_in(name)) return major;
+  }
+  for (const os::LoadedLibrary& library : loaded) {
+    if (const int major = cuda_major_in(library.name)) return major;
+  }
+  return 0;
+}
+
+os::Path conda_libraries(const os::Path& prefix) {
+  return os::is_windows ? prefix / "Library" / "bin" : prefix / "lib";
+}
+
+Places places_of(const Python& python) {
+  Places places;
+  const char* libraries = os::is_windows ? "bin" : "lib";
+  for (const os::Path& packages : python.package_folders) {
+    if (!is_there(packages)) continue;
+    for (const os::Path& folder :
+         {packages / "torch" / "lib", packages / "nvidia/cudnn" / libraries,
+          packages / "nvidia/cudnn_jit" / libraries}) {
+      places.push_back({folder, "the running Python's packages", Standing::shipped});
+    }
+  }
+  for (const os::Path& prefix : python.prefixes) {
+    if (!is_there(prefix / "conda-meta")) continue;
+    places.push_back({conda_libraries(prefix), "the running Python's conda", Standing::shipped});
+  }
+  return places;
+}
+
+// NVIDIA's installer for Windows keeps a folder for each CUDA release below `bin`.
+Places with_cuda_subfolders(const Places& places) {
+  Places all;
+  for (const Place& place : places) {
+    all.push_back(place);
+    const bool is_cudnns = lower_case(to_text(place.path)).find("cudnn") != std::string::npos;
+    if (!os::is_windows || !(is_cudnns || place.source.starts_with("CUDNN"))) continue;
+    std::vector<os::Path> below{place.path / "x64"};
+    for (const os::Path& folder : numbered_folders(place.path, "")) {
+      below.insert(below.end(), {folder, folder / "x64"});
+    }
+    for (const os::Path& folder : below) {
+      if (is_there(folder)) all.push_back({folder, "below " + place.source});
+    }
+  }
+  return all;
+}
+
+Places meanings_of(const os::Path& entry, const std::string& variable) {
+  Places places{{entry, variable}};
+  for (const char* below : {"lib", "lib64", "bin"}) {
+    if (is_there(entry / below)) places.push_back({entry / below, variable});
+  }
+  return places;
+}
+
+Places hinted_places(const os::Path& client) {
+  Places places{{client.parent_path(), "beside the client", Standing::shipped}};
+  for (const os::Path& entry : split_paths(os::environment("CUDNN_PATH").value_or(""))) {
+    append(places, meanings_of(entry, "CUDNN_PATH"));
+  }
+  for (const os::Path& prefix : split_paths(os::environment("CONDA_PREFIX").value_or(""))) {
+    places.push_back({conda_libraries(prefix), "CONDA_PREFIX"});
+  }
+  return places;
+}
+
+Places places_for(const os::Path& client, const Places& in_python) {
+  const os::SearchPath path = os::search_path(client);
+  Places places = path.set;
+  if (!in_python.empty()) {
+    // Frameworks load their own wheel whatever the search path says.
+    const auto is_shipped = [](const Place& place) { return place.standing == Standing::shipped; };
+    places.insert(std::stable_partition(places.begin(), places.end(), is_shipped),
+                  in_python.begin(), in_python.end());
+  }
+  for (const Place& place : hinted_places(client)) {
+    const bool is_systems =
+        std::ranges::find(path.system, place.path, &Place::path) != path.system.end();
+    if (!is_systems || place.standing != Standing::shipped) places.push_back(place);
+  }
+  append(places, path.system);
+  places.push_back({os::own_folder(), "beside cudnnshim"});
+  append(places, os::usual_places());
+  return with_cuda_subfolders(places);
+}
+
+}  // namespace
+
+Surroundings Surroundings::of_this_process() {
+  Surroundings found;
+  found.loaded = os::loaded_libraries();
+  const os::LoadedLibrary& client = client_among(found.loaded);
+  found.client_cuda_major = cuda_major_of(client, found.loaded);
+  const Python python = running_python(found.loaded);
+  found.places = places_for(client.file, places_of(python));
+  for (const os::Path& packages : python.package_folders) {
+    if (is_there(packages / "nvidia")) found.wheel_roots.push_back(packages / "nvidia");
+  }
+  return found;
+}
+
+const os::LoadedLibrary* Surroundings::loaded_as(std::string_view name) const {
+  const std::string wanted = os::is_windows ? lower_case(name) : std::string(name);
+  const auto library = std::ranges::find(loaded, wanted, &os::LoadedLibrary::name);
+  return library != loaded.end() ? &*library : nullptr;
+}
+
+bool is_shim(const os::LoadedLibrary& library) {
+  const os::Module module = os::loaded(library.file);
+  return module.handle != nullptr && os::symbol(module, shim_mark) != nullptr;
+}
+
+std::vector<os::Place> named_places(const os::Path& entry, const std::string& variable) {
+  return with_cuda_subfolders(meanings_of(entry, variable));
+}
+
+}  // namespace cudnnshim::loader

@@ -1,0 +1,81 @@
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "loader/os.h"
+#include "loader/system/elf_memory.h"
+
+namespace cudnnshim::os {
+namespace {
+
+Module open(const char* name, int flags) {
+  Module module{dlopen(name, RTLD_LOCAL | flags), {}};
+  // Reading the error also clears it, so the host never finds one of ours.
+  const char* error = dlerror();
+  if (module.handle == nullptr && error != nullptr) module.error = error;
+  return module;
+}
+
+LoadedLibrary described(const dl_phdr_info& object) {
+  LoadedLibrary library{object.dlpi_name, {}, {}};
+  const std::span segments(object.dlpi_phdr, object.dlpi_phnum);
+  const auto segment = std::ranges::find(segments, PT_DYNAMIC, &Elf64_Phdr::p_type);
+  if (segment == segments.end()) return library;
+  const DynamicSection dynamic(
+      object.dlpi_addr, std::bit_cast<const Elf64_Dyn*>(object.dlpi_addr + segment->p_vaddr));
+  const char* strings = dynamic.table<char>(DT_STRTAB);
+  dynamic.for_each(DT_SONAME, [&](size_t name) { library.name = strings + name; });
+  dynamic.for_each(DT_NEEDED, [&](size_t name) { library.needed.emplace_back(strings + name); });
+  return library;
+}
+
+Path program() {
+  std::error_code error;
+  return std::filesystem::read_symlink("/proc/self/exe", error);
+}
+
+}  // namespace
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+int process_id() { return getpid(); }
+
+std::FILE* open_for_append(const Path& file) { return std::fopen(file.c_str(), "ae"); }
+
+Module load(const Path& absolute_file) { return open(absolute_file.c_str(), RTLD_NOW); }
+
+Module loaded(const Path& name) { return open(name.c_str(), RTLD_LAZY | RTLD_NOLOAD); }
+
+Code symbol(const Module& module, const char* name) {
+  void* address = dlsym(module.handle, name);
+  dlerror();
+  return reinterpret_cast<Code>(address);
+}
+
+Path file_at(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 ? info.dli_fname : "";
+}
+
+Path own_folder() { return file_at(reinterpret_cast<void*>(&own_folder)).parent_path(); }
+
+std::vector<LoadedLibrary> loaded_libraries() {
+  std::vector<LoadedLibrary> libraries;
+  // glibc releases its lock if this throws.
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t /*size*/, void* list) {
+        static_cast<decltype(&libraries)>(list)->push_back(described(*object));
+        return 0;
+      },
+      &libraries);
+  libraries.front().file = program();
+  return libraries;
+}
+
+Code python_symbol(const char* name) { return symbol({RTLD_DEFAULT, {}}, name); }
+
+}  // namespace cudnnshim::os

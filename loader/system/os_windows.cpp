@@ -1,0 +1,181 @@
+#include <fcntl.h>
+#include <io.h>
+#include <windows.h>
+// After windows.h, which it needs.
+#include <psapi.h>
+
+#include <cstdint>
+
+#include "loader/folders.h"
+#include "loader/os.h"
+#include "loader/system/pe_memory_windows.h"
+#include "loader/text.h"
+
+namespace cudnnshim::os {
+namespace {
+
+// The longest path, and the longest variable, that Windows has.
+constexpr DWORD longest_text = 32768;
+
+template <class Query>
+Path queried(Query query) {
+  std::wstring text(longest_text, L'\0');
+  text.resize(query(text.data(), longest_text));
+  return text;
+}
+
+Path file_of(HMODULE module) {
+  return queried([&](wchar_t* text, DWORD size) { return GetModuleFileNameW(module, text, size); });
+}
+
+const char anchor = 0;
+
+// Windows has no link-time way to forbid unloading, and the backend holds addresses in the shim.
+HMODULE pinned(const void* address) {
+  HMODULE module = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     static_cast<const wchar_t*>(address), &module);
+  return module;
+}
+
+template <class Visit>
+void for_each_module(Visit visit) {
+  std::vector<HMODULE> modules;
+  DWORD wanted = 0;
+  do {
+    modules.resize(wanted / sizeof(HMODULE) + 16);
+    const auto size = static_cast<DWORD>(std::span(modules).size_bytes());
+    if (!K32EnumProcessModules(GetCurrentProcess(), modules.data(), size, &wanted)) return;
+  } while (wanted > std::span(modules).size_bytes());
+  modules.resize(wanted / sizeof(HMODULE));
+
+  for (HMODULE listed : modules) {
+    // Held, so that no other thread unloads it meanwhile.
+    HMODULE module = nullptr;
+    if (GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
+                           reinterpret_cast<const wchar_t*>(listed), &module)) {
+      visit(module);
+      FreeLibrary(module);
+    }
+  }
+}
+
+std::string explained(DWORD error) {
+  std::string code = "error " + std::to_string(error);
+  switch (error) {
+    case ERROR_MOD_NOT_FOUND:
+      return code + ", a DLL that it needs is missing";
+    case ERROR_PROC_NOT_FOUND:
+      return code + ", a DLL that it needs is of another release";
+    case ERROR_BAD_EXE_FORMAT:
+      return code + ", it or a DLL that it needs is not 64-bit";
+    default:
+      return code;
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> environment(const char* name) {
+  const Path value = queried([&](wchar_t* text, DWORD size) {
+    return GetEnvironmentVariableW(to_path(name).c_str(), text, size);
+  });
+  return value.empty() ? std::nullopt : std::optional(to_text(value));
+}
+
+int process_id() { return static_cast<int>(GetCurrentProcessId()); }
+
+std::FILE* open_for_append(const Path& file) {
+  // With this access right the system appends, so several writers cannot overwrite each other.
+  HANDLE handle = CreateFileW(file.c_str(), FILE_APPEND_DATA | SYNCHRONIZE,
+                              FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                              OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
+  if (handle == INVALID_HANDLE_VALUE) return nullptr;
+  return _fdopen(_open_osfhandle(reinterpret_cast<intptr_t>(handle), _O_WRONLY), "wb");
+}
+
+Module load(const Path& absolute_file) {
+  pinned(&anchor);
+  DWORD previous_mode = 0;
+  SetThreadErrorMode(SEM_FAILCRITICALERRORS, &previous_mode);  // No dialog box for a bad file.
+  HMODULE handle =
+      LoadLibraryExW(Path(absolute_file).make_preferred().c_str(), nullptr,
+                     LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  const DWORD error = GetLastError();
+  SetThreadErrorMode(previous_mode, nullptr);
+  return {handle, handle == nullptr ? explained(error) : ""};
+}
+
+Module loaded(const Path& name) {
+  HMODULE handle = nullptr;
+  GetModuleHandleExW(0, Path(name).make_preferred().c_str(), &handle);
+  return {handle, {}};
+}
+
+Code symbol(const Module& module, const char* name) {
+  return reinterpret_cast<Code>(GetProcAddress(static_cast<HMODULE>(module.handle), name));
+}
+
+Path file_at(const void* address) {
+  HMODULE module = pinned(address);
+  return module != nullptr ? file_of(module) : Path();
+}
+
+Path own_folder() { return file_at(&anchor).parent_path(); }
+
+std::vector<LoadedLibrary> loaded_libraries() {
+  std::vector<LoadedLibrary> libraries;
+  for_each_module([&](HMODULE module) {
+    const Path file = file_of(module);
+    LoadedLibrary library{file, lower_case(to_text(file.filename())), {}};
+    for (const IMAGE_IMPORT_DESCRIPTOR& import : imports_of(module)) {
+      library.needed.push_back(lower_case(in_module<char>(module, import.Name)));
+    }
+    libraries.push_back(std::move(library));
+  });
+  return libraries;
+}
+
+Code python_symbol(const char* name) {
+  Code code = nullptr;
+  for_each_module([&](HMODULE module) {
+    // python3.dll only forwards, and asking it could load another Python.
+    const std::string file = lower_case(to_text(file_of(module).filename()));
+    if (file.starts_with("python3") && file != "python3.dll") code = symbol({module, {}}, name);
+  });
+  return code;
+}
+
+SearchPath search_path(const Path& client) {
+  // Python, for one, has a DLL's needs looked for beside it first.
+  std::vector<Place> places{
+      {client.parent_path(), "beside the client", Standing::shipped},
+      {file_of(nullptr).parent_path(), "beside the program", Standing::shipped},
+      {queried(GetSystemDirectoryW), "system folder", Standing::on_path}};
+  for (const Path& folder : split_paths(environment("PATH").value_or(""))) {
+    if (folder != ".") places.push_back({folder, "PATH", Standing::on_path});
+  }
+  return {places, {}};
+}
+
+std::vector<Place> usual_places() {
+  std::vector<Place> places;
+  const auto add_toolkit = [&](const Path& root, const char* source) {
+    places.push_back({root / "bin", source});
+    places.push_back({root / "bin" / "x64", source});
+  };
+  for (const Path& root : split_paths(environment("CUDA_PATH").value_or(""))) {
+    add_toolkit(root, "CUDA_PATH");
+  }
+  for (const Path& programs : split_paths(environment("ProgramFiles").value_or(""))) {
+    for (const Path& root : numbered_folders(programs / "NVIDIA" / "CUDNN", "v")) {
+      places.push_back({root / "bin", "NVIDIA's cuDNN folder"});
+    }
+    const Path toolkits = programs / "NVIDIA GPU Computing Toolkit" / "CUDA";
+    for (const Path& root : numbered_folders(toolkits, "v")) add_toolkit(root, "CUDA Toolkit");
+    places.push_back({programs / "NVIDIA Corporation" / "NVSMI", "an older driver's folder"});
+  }
+  return places;
+}
+
+}  // namespace cudnnshim::os

@@ -1,0 +1,16 @@
+// Tells the user how the loading went.
+#pragma once
+
+#include <string>
+
+#include "loader/backend.h"
+
+namespace cudnnshim {
+
+std::string nothing_usable(const loader::Report& report);
+// "level 8 runs on cuDNN 9.2.1 for CUDA 11 at FILE (PLACE), because ..."
+std::string choice_explained(const loader::Report& report, const loader::Backend& chosen);
+void log_choice(const loader::Report& report, const loader::Backend& chosen);
+void log_failed_part(const loader::Problem& part);
+
+}  // namespace cudnnshim

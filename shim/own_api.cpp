@@ -1,0 +1,62 @@
+// The functions of cudnnshim.h.
+#include <memory>
+
+#include "loader/text.h"
+#include "shim/backend.h"
+#include "shim/level.h"
+#include "shim/published.h"
+#include "shim/readiness.h"
+
+#ifdef __ELF__
+#pragma GCC visibility push(default)
+#endif
+extern "C" {
+#include "symbols/templates/own_api.h"
+}
+#ifdef __ELF__
+#pragma GCC visibility pop
+#endif
+
+namespace cudnnshim {
+namespace {
+
+struct Probe {
+  std::string path;
+  std::string problem;
+  cudnnshimBackend result{};
+};
+
+std::unique_ptr<Probe> make_probe() {
+  auto probe = std::make_unique<Probe>();
+  cudnnshimBackend& result = probe->result;
+  if (const loader::Backend* backend = backend_quietly()) {
+    const loader::Install& install = backend->install();
+    const Version version = backend->version();
+    result = {0, version.major, version.minor, version.patch, install.gpu_code.cuda_major, {}, {}};
+    probe->path = to_text(install.front);
+    probe->problem = why_unusable(*backend);
+  } else {
+    probe->problem = backend_problem();
+  }
+  result.usable = probe->problem.empty() ? 1 : 0;
+  result.path = probe->path.c_str();
+  result.problem = probe->problem.c_str();
+  return probe;
+}
+
+}  // namespace
+}  // namespace cudnnshim
+
+int cudnnshimGetLevel() { return cudnnshim::level(); }
+
+const cudnnshimBackend* cudnnshimProbe() {
+  using namespace cudnnshim;
+  static constexpr cudnnshimBackend too_early{0, 0, 0, 0, 0, "", "cuDNN is still being loaded"};
+  static constexpr cudnnshimBackend failed{0, 0, 0, 0, 0, "", "there is not enough memory"};
+  static constinit Published<Probe> probe;
+  try {
+    return is_loading_backend() ? &too_early : &probe.get(make_probe).result;
+  } catch (const std::exception&) {
+    return &failed;
+  }
+}

@@ -1,0 +1,29 @@
+// A value that is made on first use, and never destroyed: hosts call cuDNN from destructors at
+// exit.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+namespace cudnnshim {
+
+// Racing threads all make one, and the first is kept. A lock could deadlock with the system's own,
+// which a thread holds while it calls us from a library's constructor.
+template <class Value>
+class Published {
+ public:
+  template <class Make>
+  Value& get(Make make) {
+    Value* first = peek();
+    if (first != nullptr) return *first;
+    std::unique_ptr<Value> ours = make();
+    return value_.compare_exchange_strong(first, ours.get()) ? *ours.release() : *first;
+  }
+
+  [[nodiscard]] Value* peek() const { return value_.load(std::memory_order_acquire); }
+
+ private:
+  std::atomic<Value*> value_{nullptr};
+};
+
+}  // namespace cudnnshim

@@ -1,0 +1,36 @@
+// NVML for the GPUs in FAKE_GPUS, such as "61,86", and the driver in FAKE_CUDA, such as 11040.
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "tests/fake/export.h"
+
+namespace {
+std::string_view gpus() { return std::getenv("FAKE_GPUS"); }
+}  // namespace
+
+FAKE_EXPORT int nvmlInit_v2() { return 0; }
+FAKE_EXPORT int nvmlShutdown() { return 0; }
+
+FAKE_EXPORT int nvmlSystemGetCudaDriverVersion_v2(int* version) {
+  *version = std::atoi(std::getenv("FAKE_CUDA"));
+  return 0;
+}
+
+FAKE_EXPORT int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = std::ranges::count(gpus(), ',') + 1;
+  return 0;
+}
+
+FAKE_EXPORT int nvmlDeviceGetHandleByIndex_v2(unsigned index, const char** device) {
+  size_t start = 0;
+  for (; index > 0; --index) start = gpus().find(',', start) + 1;
+  *device = gpus().data() + start;
+  return 0;
+}
+
+FAKE_EXPORT int nvmlDeviceGetCudaComputeCapability(const char* device, int* major, int* minor) {
+  *major = std::atoi(device) / 10;
+  *minor = std::atoi(device) % 10;
+  return 0;
+}

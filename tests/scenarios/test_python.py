@@ -1,0 +1,67 @@
+"""The cuDNN of the Python that is running is found, with no variable set."""
+
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from harness import answers, backend_folders, library, link_copy, real, run, shim
+
+SCRIPT = """
+import ctypes, sys
+for file in sys.argv[1:]:
+    cudnn = ctypes.CDLL(file)
+print("tensor=%d" % cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())))
+for line in open("/proc/self/maps"):
+    print("mapped=" + line[line.find("/"):].strip())
+"""
+PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
+BASE_PYTHON = Path(sys.executable).resolve()
+WHEEL = {real("9.2") / "lib"}
+
+
+def venv(root, *flags):
+    run(BASE_PYTHON, "-m", "venv", "--without-pip", *flags, root)
+    return root / "bin/python"
+
+
+def add_wheel(packages, folder="nvidia/cudnn/lib"):
+    return link_copy(real("9.2") / "lib", packages / folder)
+
+
+def used_by(python, *preloaded, level=9, **options):
+    done = run(python, "-c", SCRIPT, *preloaded, shim(level), **options)
+    assert (answers(done)["tensor"], done.stderr) == ("0", "")
+    return backend_folders(done)
+
+
+@pytest.mark.parametrize("folder", ["nvidia/cudnn/lib", "torch/lib"])
+@pytest.mark.parametrize("level", [8, 9])
+def test_a_venvs_wheel_wins_over_another_on_the_search_path(tmp_path, folder, level):
+    python = venv(tmp_path / "my venv é")
+    add_wheel(tmp_path / "my venv é" / PACKAGES, folder)
+    assert used_by(python, level=level, LD_LIBRARY_PATH=real(9) / "lib") == WHEEL
+
+
+def test_the_user_site_counts_only_where_python_uses_it(tmp_path):
+    add_wheel(tmp_path / ".local" / PACKAGES)
+    options = {"HOME": tmp_path, "LD_LIBRARY_PATH": real(9) / "lib"}
+    assert used_by(BASE_PYTHON, **options) == WHEEL
+    assert used_by(venv(tmp_path / "open", "--system-site-packages"), **options) == WHEEL
+    assert used_by(venv(tmp_path / "closed"), **options) == {real(9) / "lib"}
+
+
+def test_pythonpath_and_the_packages_of_a_loaded_extension_are_searched(tmp_path):
+    packages = tmp_path / "elsewhere/site-packages"
+    add_wheel(packages)
+    python = venv(tmp_path / "venv")
+    assert used_by(python, PYTHONPATH=packages) == WHEEL
+    assert used_by(python, library(packages / "framework/core.so")) == WHEEL
+
+
+def test_a_conda_environment_that_is_not_activated_is_searched(tmp_path):
+    python = venv(tmp_path)
+    (tmp_path / "conda-meta").mkdir()
+    for file in (real("9.2") / "lib").glob("libcudnn*"):
+        (tmp_path / "lib" / file.name).symlink_to(file)
+    assert used_by(python, LD_LIBRARY_PATH=real(9) / "lib") == WHEEL
