@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <istream>
@@ -39,12 +40,14 @@ class BoundedFile {
   std::string bytes(uint64_t offset, uint64_t length) {
     require(offset, length);
     if (length > largest_read) throw BadFile("a table in it is larger than 64 MiB");
-    std::string data(length, '\0');
-    stream_.seekg(static_cast<std::streamoff>(offset));
-    if (!stream_.read(data.data(), static_cast<std::streamsize>(length))) {
-      throw BadFile("it cannot be read");
+    const uint64_t start = offset / block_size * block_size;
+    if (offset + length > start + block_size) return read(offset, length);
+    // Most reads are a few bytes near an earlier one, and a stream drops its buffer at every seek.
+    Block& block = blocks_[start / block_size % blocks_.size()];
+    if (block.data.empty() || block.start != start) {
+      block = {start, read(start, std::min(block_size, size_ - start))};
     }
-    return data;
+    return block.data.substr(offset - start, length);
   }
 
   template <class Number>
@@ -71,8 +74,25 @@ class BoundedFile {
   }
 
  private:
+  static constexpr uint64_t block_size = 4096;
+
+  struct Block {
+    uint64_t start = 0;
+    std::string data;
+  };
+
+  std::string read(uint64_t offset, uint64_t length) {
+    std::string data(length, '\0');
+    stream_.seekg(static_cast<std::streamoff>(offset));
+    if (!stream_.read(data.data(), static_cast<std::streamsize>(length))) {
+      throw BadFile("it cannot be read");
+    }
+    return data;
+  }
+
   std::istream& stream_;
   uint64_t size_;
+  std::array<Block, 13> blocks_;
 };
 
 }  // namespace cudnnshim::loader

@@ -9,7 +9,10 @@ std::ifstream opened(const std::filesystem::path& path) {
   // Opening a named pipe would wait for ever.
   std::error_code error;
   if (!is_regular_file(path, error)) throw BadFile("it is missing");
-  return std::ifstream(path, std::ios::binary);
+  std::ifstream stream;
+  stream.rdbuf()->pubsetbuf(nullptr, 0);  // BoundedFile has its own.
+  stream.open(path, std::ios::binary);
+  return stream;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <set>
+#include <sstream>
 
 #include "loader/folders.h"
 #include "loader/os.h"
@@ -33,14 +34,18 @@ std::vector<Path> linker_folders(const Path& client) {
 std::vector<Place> cached_folders() {
   std::vector<Place> with_cudnn;
   std::vector<Place> others;
-  std::set<std::string> seen;
-  std::ifstream cache("/etc/ld.so.cache", std::ios::binary);
-  for (std::string text; std::getline(cache, text, '\0');) {
-    if (!text.starts_with('/')) continue;
-    const bool is_cudnn = text.find("/libcudnn.so.") != std::string::npos;
-    text.resize(text.rfind('/'));
-    if (seen.insert(text).second || is_cudnn) {
-      (is_cudnn ? with_cudnn : others).push_back({text, "loader cache", Standing::on_path});
+  std::set<std::string_view> seen;
+  std::ostringstream contents;
+  contents << std::ifstream("/etc/ld.so.cache", std::ios::binary).rdbuf();
+  const std::string_view cache = contents.view();
+  for (size_t at = cache.find('/'); at != std::string_view::npos; at = cache.find('/', at)) {
+    const std::string_view file = cache.substr(at, cache.find('\0', at) - at);
+    at += file.size();
+    if (file.find(".so") == std::string_view::npos) continue;  // Bytes of the index.
+    const std::string_view folder = file.substr(0, file.rfind('/'));
+    const bool is_cudnn = file.substr(folder.size()).starts_with("/libcudnn.so.");
+    if (seen.insert(folder).second || is_cudnn) {
+      (is_cudnn ? with_cudnn : others).push_back({folder, "loader cache", Standing::on_path});
     }
   }
   with_cudnn.insert(with_cudnn.end(), others.begin(), others.end());
