@@ -1,7 +1,6 @@
 // All that the loader needs from the operating system. The files in system/ implement it.
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -22,9 +21,6 @@ inline constexpr bool is_windows = false;
 
 // UTF-8. Nothing is set in a privileged process.
 std::optional<std::string> environment(const char* name);
-
-int process_id();
-std::FILE* open_for_append(const Path& file);
 
 // A library that stays loaded for the life of the process.
 struct Module {
@@ -79,6 +75,10 @@ SearchPath search_path(const Path& client);
 std::vector<Place> usual_places();
 
 struct Import {
+  template <class Function>
+  Import(const char* name, Function* function)
+      : name(name), replacement(reinterpret_cast<Code>(function)) {}
+
   const char* name;
   Code replacement;
 };

@@ -3,12 +3,18 @@ if(NOT EXISTS ${CUDNNSHIM_spdlog_INCLUDE}/spdlog/fmt/bundled/format.h)
   cudnnshim_header_library(fmt format.h)
 endif()
 
+find_package(Threads REQUIRED)
+
 # Compiled once. Each library adds only its generated entry points and routes.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp adapters/*.cpp)
-list(FILTER sources EXCLUDE REGEX own_api.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "(own_api|_linux)\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "(own_api|_windows)\\.cpp$")
+endif()
 add_library(cudnnshim_core STATIC ${sources} ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
 target_compile_definitions(cudnnshim_core PUBLIC FMT_HEADER_ONLY)
-target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader cudnnshim_symbols)
+target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader cudnnshim_symbols Threads::Threads)
 # Nothing refers to these, so a static library would leave them out.
 add_library(cudnnshim_own_api OBJECT own_api.cpp)
 target_link_libraries(cudnnshim_own_api PRIVATE cudnnshim_core)
@@ -42,8 +48,9 @@ function(cudnnshim_library key level name root)
   else()
     set_target_properties(${target} PROPERTIES SOVERSION ${level} LINK_DEPENDS ${from}/exports.map)
     # libgcc stays shared: a second unwinder aborts on an exception that the first has thrown.
+    # Imports are bound at once, so that a signal handler never enters the dynamic linker.
     target_link_options(${target} PRIVATE -static-libstdc++
-      "LINKER:--version-script=${from}/exports.map,--gc-sections,-z,nodelete,-z,defs")
+      "LINKER:--version-script=${from}/exports.map,--gc-sections,-z,nodelete,-z,defs,-z,now")
   endif()
   install(TARGETS ${target} EXPORT cudnnshim RUNTIME DESTINATION ${root}/bin
           LIBRARY DESTINATION ${root}/lib ARCHIVE DESTINATION ${root}/lib)

@@ -6,6 +6,7 @@
 
 #include "loader/selection.h"
 #include "shim/failure.h"
+#include "shim/guard/guard.h"
 #include "shim/level.h"
 #include "shim/load_log.h"
 #include "shim/log.h"
@@ -18,7 +19,9 @@ namespace {
 struct Outcome {
   loader::Report report;
   const loader::Backend* backend = nullptr;
-  std::string problem;
+  std::string account;
+  std::string description;
+  OtherVersions versions;
   std::atomic<bool> is_announced{false};
 };
 
@@ -37,12 +40,30 @@ class Loading {
   bool was_loading_;
 };
 
+size_t ask(const loader::Backend& backend, const char* function) {
+  const os::Code code = backend.find(function);
+  return code != nullptr ? reinterpret_cast<size_t (*)()>(code)() : 0;
+}
+
 Outcome& outcome() {
   return published.get([] {
     const Loading while_loading;
+    const bool is_guarded = settings().guard != GuardMode::off;
+    const loader::Request request{level(), settings().path,
+                                  is_guarded ? guard::fatal_imports() : std::span<os::Import>(),
+                                  &log_failed_part};
     auto made = std::make_unique<Outcome>();
-    made->backend = load_backend({level(), settings().path, {}, &log_failed_part}, made->report);
-    if (made->backend == nullptr) made->problem = nothing_usable(made->report);
+    const loader::Backend* backend = made->backend = load_backend(request, made->report);
+    if (backend == nullptr) {
+      made->account = nothing_usable(made->report);
+      return made;
+    }
+    made->account = choice_explained(made->report, *backend);
+    made->description = backend->install().description();
+    // Now, because they must still be answered after a crash.
+    made->versions.cudart = ask(*backend, "cudnnGetCudartVersion");
+    if (backend->install().major >= 8)
+      made->versions.max_device = ask(*backend, "cudnnGetMaxDeviceVersion");
     return made;
   });
 }
@@ -57,7 +78,7 @@ const loader::Backend* backend() {
     if (loaded.backend != nullptr) {
       log_choice(loaded.report, *loaded.backend);
     } else {
-      log(LogLevel::error, loaded.problem);
+      log(LogLevel::error, loaded.account);
     }
   }
   return loaded.backend;
@@ -65,7 +86,11 @@ const loader::Backend* backend() {
 
 bool is_loading_backend() { return loading; }
 
-const std::string& backend_problem() { return outcome().problem; }
+const std::string& backend_account() { return outcome().account; }
+
+const std::string& backend_description() { return outcome().description; }
+
+OtherVersions other_versions() { return outcome().versions; }
 
 os::Code backend_function(const char* name) {
   const loader::Backend& loaded = *backend();
@@ -74,8 +99,7 @@ os::Code backend_function(const char* name) {
   const std::string problems = listed_problems(loaded);
   refuse(fmt::format("{}{} does not provide {}{}. Install a complete, current cuDNN.",
                      loaded.install().is_jit_edition ? "the JIT edition of " : "",
-                     loaded.install().description(), name,
-                     problems.empty() ? "" : " (" + problems + ')'));
+                     backend_description(), name, problems.empty() ? "" : " (" + problems + ')'));
 }
 
 Version reported_version() {

@@ -17,8 +17,16 @@ const loader::Backend* backend_quietly();
 // True inside a call that this thread's own loading of the backend has caused.
 bool is_loading_backend();
 
-// The message about there being no usable cuDNN. Empty when there is one.
-const std::string& backend_problem();
+// Which backend was chosen and why, or why there is none.
+const std::string& backend_account();
+// Its version and file.
+const std::string& backend_description();
+
+struct OtherVersions {
+  size_t cudart = 0;
+  size_t max_device = 0;
+};
+OtherVersions other_versions();
 
 // Throws a Failure that says why, when the backend does not have the function.
 os::Code backend_function(const char* name);

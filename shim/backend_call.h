@@ -5,7 +5,10 @@
 #include <type_traits>
 
 #include "shim/backend.h"
+#include "shim/guard/thread_state.h"
+#include "shim/packed.h"
 #include "shim/status.h"
+#include "shim/trace/trace.h"
 
 namespace cudnnshim {
 
@@ -14,6 +17,8 @@ class BackendCall;
 
 template <class Function, class Result, class... Parameters>
 class BackendCall<Function, Result(Parameters...)> {
+  using Type = Result(Parameters...);
+
  public:
   Result operator()(Parameters... arguments) const {
     os::Code code = cached_.load(std::memory_order_acquire);
@@ -21,7 +26,12 @@ class BackendCall<Function, Result(Parameters...)> {
       code = backend_function(Function::info.name);
       cached_.store(code, std::memory_order_release);
     }
-    const auto call = reinterpret_cast<Result (*)(Parameters...)>(code);
+    guard::cudnnshim_thread.entered = code;
+    const auto call = [code](Parameters... values) {
+      if (!trace::is_in_call()) return reinterpret_cast<Result (*)(Parameters...)>(code)(values...);
+      return from_bits<Result>(trace::backend_call(Function::info.id, &Packed<Type>::invoke, code,
+                                                   Packed<Type>::pack(values...).data()));
+    };
     if constexpr (std::is_same_v<Result, Status>) {
       return modern_status(call(arguments...));
     } else {

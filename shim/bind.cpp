@@ -6,10 +6,12 @@
 
 #include "shim/backend.h"
 #include "shim/failure.h"
-#include "shim/foreign_exception.h"
+#include "shim/guard/crash.h"
+#include "shim/guard/guard.h"
 #include "shim/level.h"
 #include "shim/log.h"
 #include "shim/readiness.h"
+#include "shim/trace/trace.h"
 
 namespace cudnnshim {
 namespace {
@@ -20,41 +22,70 @@ Status status_of(const std::exception& error) {
   return out_of_memory ? CUDNN_STATUS_ALLOC_FAILED : CUDNN_STATUS_INTERNAL_ERROR;
 }
 
-Binding bind_target(const FunctionInfo& function, SlotState& slot) {
+bool needs_backend(const Slot& slot) { return level_route(slot.function, 0).needs_backend; }
+
+// Destroying succeeds, so that the client can unwind and save its work.
+void bind_after_crash(Slot& slot) {
+  const bool destroys =
+      std::string_view(slot.signature().name).find("Destroy") != std::string::npos;
+  slot.answer = destroys ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR;
+  slot.binding = Binding::failing;
+  slot.entry = slot.general;
+}
+
+os::Code cheapest_entry(const Slot& slot) {
+  const GuardMode guard = settings().guard;
+  if (slot.is_traced || guard == GuardMode::fatal) return slot.general;
+  if (guard == GuardMode::off && slot.binding == Binding::direct) return slot.target;
+  const bool watches_exit =
+      slot.function == fn::cudnnCreate::info.id || slot.function == fn::cudnnDestroy::info.id;
+  return slot.fast != nullptr && !watches_exit ? slot.fast : slot.general;
+}
+
+void bind_target(Slot& slot) {
   const int major = backend() != nullptr ? backend_major() : 0;
-  const Route route = level_route(function.id, major);
+  const Route route = level_route(slot.function, major);
   require(major != 0 || !route.needs_backend, CUDNN_STATUS_NOT_INITIALIZED);
   if (route.kind == Route::Kind::refusal) refuse(route.text);
-  if (function.id == fn::cudnnCreate::info.id) check_before_create(*backend());
+  if (slot.function == fn::cudnnCreate::info.id) check_before_create(*backend());
   if (route.kind == Route::Kind::adapter) {
     slot.target = route.adapter;
-    return Binding::translated;
+    slot.binding = Binding::translated;
+    return;
   }
-  slot.target = backend_function(route.text != nullptr ? route.text : function.name);
-  return major == level() ? Binding::direct : Binding::translated;
+  slot.target = backend_function(route.text != nullptr ? route.text : slot.signature().name);
+  slot.binding = major == level() ? Binding::direct : Binding::translated;
+  slot.entry = cheapest_entry(slot);
 }
 
 }  // namespace
 
-Binding bind(const FunctionInfo& function, SlotState& slot) {
-  if (is_loading_backend()) return Binding::too_early;
+void bind(Slot& slot) noexcept {
   try {
-    return bind_target(function, slot);
+    guard::arm();
+    slot.is_traced = trace::wants(slot.signature());
+    if (!guard::has_crashed() || !needs_backend(slot)) bind_target(slot);
   } catch (const std::exception& error) {
-    slot.failure = report_failure(function, slot, error);
-    return Binding::failing;
+    slot.answer = report_failure(slot, error);
+    slot.binding = Binding::failing;
+  }
+  // Asked last, because another thread may have crashed meanwhile.
+  if (guard::has_crashed() && needs_backend(slot)) bind_after_crash(slot);
+}
+
+void cut_off_backend() {
+  for (Slot* slot : all_slots()) {
+    if (slot->binding != Binding::unbound && needs_backend(*slot)) bind_after_crash(*slot);
   }
 }
 
-Status report_failure(const FunctionInfo& function, SlotState& slot,
-                      const std::exception& error) noexcept {
-  settle_foreign_exception();
+Status report_failure(Slot& slot, const std::exception& error) noexcept {
   const Status status = status_of(error);
   const std::string_view reason = error.what();
   if (reason.empty() || slot.has_logged.exchange(true)) return status;
   try {
     const Status shown = status_at(level(), status);
-    log(LogLevel::warn, fmt::format("{} returns {}: {}", function.name,
+    log(LogLevel::warn, fmt::format("{} returns {}: {}", slot.signature().name,
                                     enum_info(shown).name(shown, level()), reason));
   } catch (const std::exception&) {
     slot.has_logged = false;  // Out of memory. The next failure tries again.

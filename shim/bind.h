@@ -1,4 +1,4 @@
-// Works out what a slot needs. The part that depends on the signature is in thunks.h.
+// Fills a slot with what its function needs on this backend.
 #pragma once
 
 #include <exception>
@@ -7,17 +7,13 @@
 
 namespace cudnnshim {
 
-enum class Binding {
-  direct,      // Jump to the target.
-  translated,  // Call the target; give its status, or its exception, the level's number.
-  failing,     // Answer with the slot's failure.
-  too_early,   // Called by the loading itself: fail, and leave the slot as it is.
-};
+void bind(Slot& slot) noexcept;
 
-Binding bind(const FunctionInfo& function, SlotState& slot);
+// After a crash: makes every function that would enter cuDNN answer without doing so.
+void cut_off_backend();
 
-// The status for an exception, in cuDNN 9's numbering. Logs the first reason of each function.
-Status report_failure(const FunctionInfo& function, SlotState& slot,
-                      const std::exception& error) noexcept;
+// The status for one of the shim's own exceptions, in cuDNN 9's numbering. Logs the first reason
+// of each function.
+Status report_failure(Slot& slot, const std::exception& error) noexcept;
 
 }  // namespace cudnnshim

@@ -73,6 +73,19 @@ void log_choice(const loader::Report& report, const loader::Backend& chosen) {
   }
 }
 
+void log_mixed_releases(const loader::Backend& backend) noexcept {
+  static std::atomic<bool> has_logged{false};
+  try {
+    const std::vector<std::string> suspects = backend.unchecked_parts();
+    if (suspects.empty() || has_logged.exchange(true)) return;
+    log(LogLevel::warn, fmt::format("{} has a part of another release. It is among these, which do "
+                                    "not say theirs: {}. Install cuDNN again.",
+                                    backend.install().description(), fmt::join(suspects, ", ")));
+  } catch (const std::exception&) {
+    has_logged = false;  // Out of memory. The next failure tries again.
+  }
+}
+
 void log_failed_part(const loader::Problem& part) {
   log(LogLevel::warn, fmt::format("cuDNN asked for {}, which cannot be used: {}. Calls that need "
                                   "it will fail. Install cuDNN again.",

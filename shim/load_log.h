@@ -12,5 +12,7 @@ std::string nothing_usable(const loader::Report& report);
 std::string choice_explained(const loader::Report& report, const loader::Backend& chosen);
 void log_choice(const loader::Report& report, const loader::Backend& chosen);
 void log_failed_part(const loader::Problem& part);
+// When cuDNN itself has found parts of different releases. It logs once.
+void log_mixed_releases(const loader::Backend& backend) noexcept;
 
 }  // namespace cudnnshim

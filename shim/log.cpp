@@ -12,20 +12,23 @@
 namespace cudnnshim {
 namespace {
 
-class OutputSink : public spdlog::sinks::base_sink<std::mutex> {
- public:
-  explicit OutputSink(Output output) : output_(std::move(output)) {}
+Output& log_output() {
+  static auto* const output = new Output(settings().log_file);
+  return *output;
+}
 
- private:
+// A log that cannot be written has nowhere to say so.
+void write(std::string_view line) { static_cast<void>(log_output().file().append(line)); }
+
+class OutputSink : public spdlog::sinks::base_sink<std::mutex> {
   void sink_it_(const spdlog::details::log_msg& message) override {
     spdlog::memory_buf_t line;
     formatter_->format(message, line);
-    output_.write({line.data(), line.size()});
+    log_output().follow_fork();
+    write({line.data(), line.size()});
   }
 
-  void flush_() override {}  // Output flushes every write.
-
-  Output output_;
+  void flush_() override {}  // Nothing is buffered.
 };
 
 spdlog::level::level_enum to_spdlog(LogLevel severity) {
@@ -36,8 +39,8 @@ spdlog::level::level_enum to_spdlog(LogLevel severity) {
 
 // Outside spdlog's registry, which is destroyed at exit while hosts may still be calling.
 spdlog::logger* make_logger() {
-  const Output output(settings().log_file);
-  auto* logger = new spdlog::logger("cudnnshim", std::make_shared<OutputSink>(output));
+  const Output& output = log_output();
+  auto* logger = new spdlog::logger("cudnnshim", std::make_shared<OutputSink>());
   logger->set_formatter(std::make_unique<spdlog::pattern_formatter>(
       "[%n] %l: %v", spdlog::pattern_time_type::utc, "\n"));
   logger->set_level(to_spdlog(settings().log));
@@ -51,6 +54,13 @@ spdlog::logger* make_logger() {
 void log(LogLevel severity, std::string_view message) {
   static spdlog::logger* const logger = make_logger();
   logger->log(to_spdlog(severity), "{}", message);
+}
+
+void log_crash(std::string_view message) noexcept {
+  // The first call has opened the log, and only one thread ever gets here.
+  static std::array<char, 8300> line;
+  const auto end = fmt::format_to_n(line.data(), line.size(), "[cudnnshim] error: {}\n", message);
+  write({line.data(), end.out});
 }
 
 }  // namespace cudnnshim

@@ -30,19 +30,27 @@ std::string expand_file_pattern(std::string_view pattern, int process, std::stri
   return name;
 }
 
-Output::Output(const std::string& pattern) {
-  if (pattern.empty()) return;
-  const std::string name = expand_file_pattern(pattern, os::process_id(), launcher_rank());
-  if (std::FILE* file = os::open_for_append(to_path(name))) {
-    file_ = file;
+Output::Output(std::string pattern) : pattern_(std::move(pattern)) { open(); }
+
+bool Output::follow_fork() {
+  if (process_ == system::process_id() || pattern_.find("%p") == std::string::npos) return false;
+  file_.close();
+  open();
+  return true;
+}
+
+void Output::open() {
+  process_ = system::process_id();
+  file_ = system::File::standard_error();
+  name_ = "stderr";
+  if (pattern_.empty()) return;
+  const std::string name = expand_file_pattern(pattern_, process_, launcher_rank());
+  if (const auto file = system::File::open(to_path(name))) {
+    file_ = *file;
+    name_ = name;
   } else {
     problem_ = "cannot write to " + name + ", so using stderr: check its folder and permissions";
   }
-}
-
-void Output::write(std::string_view lines) const {
-  std::fwrite(lines.data(), 1, lines.size(), file_);
-  std::fflush(file_);
 }
 
 }  // namespace cudnnshim

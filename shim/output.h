@@ -1,24 +1,33 @@
 // Where the log or the trace goes.
 #pragma once
 
-#include <cstdio>
 #include <string>
 #include <string_view>
 
+#include "shim/system/system.h"
+
 namespace cudnnshim {
 
+// It is for one thread at a time.
 class Output {
  public:
   // An empty pattern is stderr, and so is a file that cannot be opened: see problem().
-  explicit Output(const std::string& pattern);
+  explicit Output(std::string pattern);
 
-  // Whole lines from different threads do not mix.
-  void write(std::string_view lines) const;
+  // In a forked child, %p means another file. Returns whether it has changed to that.
+  bool follow_fork();
 
+  [[nodiscard]] const system::File& file() const { return file_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
-  std::FILE* file_ = stderr;
+  void open();
+
+  std::string pattern_;
+  int process_ = 0;
+  std::string name_;
+  system::File file_ = system::File::standard_error();
   std::string problem_;
 };
 

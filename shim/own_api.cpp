@@ -3,15 +3,19 @@
 
 #include "loader/text.h"
 #include "shim/backend.h"
+#include "shim/guard/crash.h"
 #include "shim/level.h"
 #include "shim/published.h"
 #include "shim/readiness.h"
+#include "shim/shared_record.h"
 
 #ifdef __ELF__
 #pragma GCC visibility push(default)
 #endif
 extern "C" {
 #include "symbols/templates/own_api.h"
+// Between copies of the shim only: see shared_record.h.
+void* cudnnshimShare(int version);
 }
 #ifdef __ELF__
 #pragma GCC visibility pop
@@ -36,7 +40,7 @@ std::unique_ptr<Probe> make_probe() {
     probe->path = to_text(install.front);
     probe->problem = why_unusable(*backend);
   } else {
-    probe->problem = backend_problem();
+    probe->problem = backend_account();
   }
   result.usable = probe->problem.empty() ? 1 : 0;
   result.path = probe->path.c_str();
@@ -60,3 +64,13 @@ const cudnnshimBackend* cudnnshimProbe() {
     return &failed;
   }
 }
+
+const char* cudnnshimGetCrashReport() {
+  try {
+    return cudnnshim::guard::crash_report();
+  } catch (const std::exception&) {
+    return nullptr;  // Out of memory while looking for the other copies.
+  }
+}
+
+void* cudnnshimShare(int version) { return cudnnshim::offer_record(version); }

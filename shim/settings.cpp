@@ -59,7 +59,15 @@ Settings read_settings(const Environment& environment) {
   result.path = split_paths(reader.text("CUDNNSHIM_PATH"));
   result.trace_file = reader.text("CUDNNSHIM_TRACE_FILE");
   result.log_file = reader.text("CUDNNSHIM_LOG_FILE");
-  reader.choose("CUDNNSHIM_TRACE", result.trace, {{"off", false}, {"on", true}, {"text", true}});
+  result.trace_filter = split_list(reader.text("CUDNNSHIM_TRACE_FILTER"), ',');
+  reader.choose("CUDNNSHIM_TRACE", result.trace,
+                {{"off", TraceFormat::off},
+                 {"on", TraceFormat::text},
+                 {"text", TraceFormat::text},
+                 {"json", TraceFormat::json},
+                 {"summary", TraceFormat::summary}});
+  reader.choose("CUDNNSHIM_GUARD", result.guard,
+                {{"off", GuardMode::off}, {"on", GuardMode::on}, {"fatal", GuardMode::fatal}});
   reader.choose("CUDNNSHIM_TF32", result.tf32, {{"off", false}, {"on", true}});
   reader.choose("CUDNNSHIM_LOG", result.log,
                 {{"off", LogLevel::off},

@@ -12,11 +12,15 @@
 namespace cudnnshim {
 
 enum class LogLevel { debug, info, warn, error, off };
+enum class TraceFormat { off, text, json, summary };
+enum class GuardMode { off, on, fatal };
 
 struct Settings {
   std::vector<os::Path> path;
-  bool trace = false;
+  TraceFormat trace = TraceFormat::off;
   std::string trace_file;
+  std::vector<std::string> trace_filter;
+  GuardMode guard = GuardMode::on;
   LogLevel log = LogLevel::warn;
   std::string log_file;
   std::optional<Version> version;

@@ -1,6 +1,8 @@
 // The shapes of the tables that the generator fills from the registry.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <cstring>
 #include <span>
 
@@ -9,7 +11,6 @@ namespace cudnnshim {
 struct FunctionInfo {
   int id;
   const char* name;
-  const char* parameter_names;  // Separated by commas.
 };
 
 struct Enumerator {
@@ -39,5 +40,51 @@ class EnumInfo {
  private:
   std::span<const Enumerator> all_;
 };
+
+enum class Kind : uint8_t {
+  nothing,
+  boolean,
+  character,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float32,
+  float64,
+  fraction,
+  address,
+  string,
+  enumeration,
+  descriptor,
+  performance,  // One of the cudnn*AlgoPerf_t.
+};
+
+struct ValueInfo {
+  Kind kind = Kind::nothing;
+  EnumInfo (*names)() = nullptr;  // Of an enumeration, or of a performance's algorithm.
+  int getter = 0;                 // The id of the function that reads a descriptor.
+  int requested = 0;              // How many dimensions to ask it for.
+};
+
+// See symbols/data/arguments.txt.
+enum class Passing : uint8_t { value, pointer, array, elements, scale };
+
+struct ParameterInfo {
+  const char* name;
+  ValueInfo value;
+  Passing passing;
+  bool is_output;
+  std::array<int8_t, 2> counts;  // The arguments that limit an array's length, or -1.
+};
+
+struct Signature {
+  const char* name;
+  ValueInfo result;
+  std::span<const ParameterInfo> parameters;
+};
+
+// Indexed by a function's id.
+std::span<const Signature> all_signatures();
+ValueInfo element_info(int attribute_type);
 
 }  // namespace cudnnshim

@@ -119,7 +119,7 @@ void replace_imports(const Module& module, std::span<const Import> imports) {
 
 std::span<const Import> redirecting_imports(Redirect redirect) {
   current_redirect = redirect;
-  static constexpr std::array<Import, 2> imports{
+  static const std::array<Import, 2> imports{
       {{"dlopen", &cudnnshim_dlopen}, {"dlmopen", &cudnnshim_dlmopen}}};
   return imports;
 }

@@ -67,12 +67,11 @@ void replace_imports(const Module& module, std::span<const Import> imports) {
 
 std::span<const Import> redirecting_imports(Redirect redirect) {
   current_redirect = redirect;
-  const auto code = [](auto* function) { return reinterpret_cast<Code>(function); };
   static const std::array<Import, 4> imports{{
-      {"LoadLibraryA", code(&redirecting<char>)},
-      {"LoadLibraryW", code(&redirecting<wchar_t>)},
-      {"LoadLibraryExA", code(&redirecting<char, HANDLE, DWORD>)},
-      {"LoadLibraryExW", code(&redirecting<wchar_t, HANDLE, DWORD>)},
+      {"LoadLibraryA", &redirecting<char>},
+      {"LoadLibraryW", &redirecting<wchar_t>},
+      {"LoadLibraryExA", &redirecting<char, HANDLE, DWORD>},
+      {"LoadLibraryExW", &redirecting<wchar_t, HANDLE, DWORD>},
   }};
   return imports;
 }

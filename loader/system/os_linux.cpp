@@ -1,5 +1,4 @@
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -41,10 +40,6 @@ std::optional<std::string> environment(const char* name) {
   const char* value = secure_getenv(name);
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
-
-int process_id() { return getpid(); }
-
-std::FILE* open_for_append(const Path& file) { return std::fopen(file.c_str(), "ae"); }
 
 Module load(const Path& absolute_file) { return open(absolute_file.c_str(), RTLD_NOW); }
 

@@ -1,10 +1,6 @@
-#include <fcntl.h>
-#include <io.h>
 #include <windows.h>
 // After windows.h, which it needs.
 #include <psapi.h>
-
-#include <cstdint>
 
 #include "loader/folders.h"
 #include "loader/os.h"
@@ -81,17 +77,6 @@ std::optional<std::string> environment(const char* name) {
     return GetEnvironmentVariableW(to_path(name).c_str(), text, size);
   });
   return value.empty() ? std::nullopt : std::optional(to_text(value));
-}
-
-int process_id() { return static_cast<int>(GetCurrentProcessId()); }
-
-std::FILE* open_for_append(const Path& file) {
-  // With this access right the system appends, so several writers cannot overwrite each other.
-  HANDLE handle = CreateFileW(file.c_str(), FILE_APPEND_DATA | SYNCHRONIZE,
-                              FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
-                              OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
-  if (handle == INVALID_HANDLE_VALUE) return nullptr;
-  return _fdopen(_open_osfhandle(reinterpret_cast<intptr_t>(handle), _O_WRONLY), "wb");
 }
 
 Module load(const Path& absolute_file) {

@@ -1,14 +1,22 @@
-// Versions and error strings, which are the level's own and answer even with no backend.
+// Versions and error strings, which are the level's own and answer even with no backend, or
+// after a crash.
 #include "shim/adapters/adapter.h"
+#include "shim/guard/crash.h"
 
 namespace cudnnshim::adapters {
 namespace {
 
-bool runs_on_own_major() { return backend() != nullptr && backend_major() == level(); }
+bool can_ask_backend() {
+  return !guard::has_crashed() && backend() != nullptr && backend_major() == level();
+}
 
 }  // namespace
 
 size_t get_version() { return reported_version().encode(); }
+
+size_t get_cudart_version() { return other_versions().cudart; }
+
+size_t get_max_device_version() { return other_versions().max_device; }
 
 Status get_property(libraryPropertyType type, int* value) {
   require(backend() != nullptr, CUDNN_STATUS_NOT_INITIALIZED);
@@ -24,15 +32,21 @@ Status get_property(libraryPropertyType type, int* value) {
 
 const char* get_error_string(Status status) {
   // A backend of this major may be newer than the registry.
-  if (runs_on_own_major()) return real::cudnnGetErrorString(status);
+  if (can_ask_backend()) return real::cudnnGetErrorString(status);
   const char* name = enum_info(status).name(status, level());
   return name != nullptr ? name : "CUDNN_UNKNOWN_STATUS";
 }
 
 void get_last_error_string(char* message, size_t max_size) {
-  if (runs_on_own_major()) return real::cudnnGetLastErrorString(message, max_size);
+  if (can_ask_backend()) return real::cudnnGetLastErrorString(message, max_size);
   if (message == nullptr || max_size == 0) return;
-  message[backend_problem().copy(message, max_size - 1)] = '\0';
+  std::string_view text;
+  if (const char* report = guard::crash_report()) {
+    text = report;
+  } else if (backend() == nullptr) {
+    text = backend_account();
+  }
+  message[text.copy(message, max_size - 1)] = '\0';
 }
 
 }  // namespace cudnnshim::adapters

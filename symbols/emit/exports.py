@@ -7,8 +7,9 @@ import json
 from ..plan import FORWARD, Export, Library, Treatment
 from ..registry import Registry
 from .entries import Entries
+from .slots import slot_name
 
-SHIM_API = ("cudnnshimGetLevel", "cudnnshimProbe")
+SHIM_API = ("cudnnshimGetLevel", "cudnnshimProbe", "cudnnshimGetCrashReport", "cudnnshimShare")
 
 
 def version_script(library: Library) -> str:
@@ -53,15 +54,15 @@ def library_source(registry: Registry, entries: Entries, library: Library) -> st
         entry = entries.name_of(export.function)
         routes.append(_route_case(export, entry))
         bodies.append(
-            f"{export.function} {{\n"
-            f"  return cudnnshim::slots::{entry}.as<decltype({name})>()"
-            f"({export.function.arguments});\n}}\n"
+            f"CUDNNSHIM_EXPORT {export.function} {{\n"
+            f"  CUDNNSHIM_JUMP({slot_name(entry)}, {name}, ({export.function.arguments}));\n}}\n"
         )
     release = ", ".join(map(str, registry.api(library.level).version))
     # Defining the entry points against the public header lets the compiler check that header.
     header = "cudnnshim.h" if library.extended else "cudnn.h"
     return f"""#include "registry/adapters.h"
 #include "registry/slots.h"
+#include "shim/export.h"
 #include "shim/level.h"
 
 namespace cudnnshim {{

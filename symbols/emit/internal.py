@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 
 from ..declarations import Function
+from ..meanings import Meanings
 from ..plan import BACKENDS, Library
 from ..registry import Registry
 from .entries import Entries
 from .headers import enum_body
+from .signatures import signature_lines
+from .slots import slot_declarations, slot_definitions
 
 COUNT = re.compile(r"_(ALGO|TYPE|MODES)_COUNTS?$")
 
@@ -38,7 +41,7 @@ def _api(registry: Registry, entries: Entries) -> str:
     lines += [f"inline constexpr auto {constant};" for constant in api.constants.values()]
     lines.append("namespace fn {")
     for number, (entry, f) in enumerate(entries.functions.items()):
-        info = f'{{{number}, "{f.name}", "{f.arguments.replace(" ", "")}"}}'
+        info = f'{{{number}, "{f.name}"}}'
         lines.append(
             f"struct {entry} {{\n  using Type = {f.spelled('')};\n"
             f"  static constexpr FunctionInfo info{info};\n}};"
@@ -89,17 +92,13 @@ def internal_files(
             "cudnnshim::real",
             [f"inline constexpr BackendCall<fn::{name}> {name};" for name in in_backends],
         ),
-        "slots.h": _header(
-            ['"shim/slot.h"'],
-            "cudnnshim::slots",
-            [f"extern Slot<fn::{entry}> {entry};" for entry in entries.functions],
+        "signatures.cpp": _source(
+            ['"registry/api.h"'], "cudnnshim", signature_lines(Meanings(registry), entries)
         ),
+        "slots.h": _header(['"shim/slot.h"'], "cudnnshim", slot_declarations(entries)),
         "slots.cpp": _source(
-            ['"registry/slots.h"', '"shim/thunks.h"'],
-            "cudnnshim::slots",
-            [
-                f"constinit Slot<fn::{e}> {e}{{&Thunks<fn::{e}, {e}>::first_call}};"
-                for e in entries.functions
-            ],
+            ['"registry/slots.h"', '"shim/guard/fast_thunk.h"', '"shim/dispatch.h"'],
+            "cudnnshim",
+            slot_definitions(entries),
         ),
     }

@@ -13,3 +13,6 @@ struct cudnnshimBackend {
 /* Loads the backend as a first call would, but prints nothing and does not initialise CUDA. A
  * machine without a GPU is no problem to it. The result is never null, and stays valid. */
 const struct cudnnshimBackend* cudnnshimProbe(void);
+
+/* The message about the crash that the guard has contained in this process, or null. */
+const char* cudnnshimGetCrashReport(void);

@@ -1,32 +1,11 @@
-// What the shim adds to a host-side call, and whether adapter state is freed. Needs no GPU.
-// CUDNNSHIM_PATH must name one folder with the libraries of cuDNN 9.
+// Whether adapter state is freed. Needs no GPU.
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 
-#include "loader/text.h"
 #include "tests/support/cudnn.h"
 
 namespace cudnnshim::test {
 namespace {
-
-void set_tensor(benchmark::State& state, Cudnn& cudnn) {
-  // Looked up once, so that the loop is the call alone.
-  using Set = fn::cudnnSetTensor4dDescriptor;
-  const auto set = reinterpret_cast<Set::Type*>(cudnn.address(Set::info.name));
-  Tensor tensor = cudnn.tensor({1, 1, 1});
-  while (state.KeepRunning()) set(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 8, 3, 224, 224);
-}
-
-void set_tensor_nvidia_front(benchmark::State& state) {
-  Cudnn front(to_path(os::environment("CUDNNSHIM_PATH").value()) / "libcudnn.so.9", 9);
-  set_tensor(state, front);
-}
-BENCHMARK(set_tensor_nvidia_front);
-
-void set_tensor_level(benchmark::State& state) {
-  set_tensor(state, Cudnn::at(static_cast<int>(state.range())));
-}
-BENCHMARK(set_tensor_level)->Arg(9)->Arg(8)->Arg(7);
 
 // Everything that keeps state: a convolution without a compute type, and an RNN with a plan.
 void create_use_destroy(benchmark::State& state) {

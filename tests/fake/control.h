@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "loader/os.h"
+#include "shim/packed.h"
 
 namespace cudnnshim::fake {
 
@@ -15,20 +15,6 @@ struct Control {
   // Where the other calls go. Without it they succeed and do nothing.
   os::Code (*real)(const char* name) = nullptr;
 };
-
-template <class Value>
-uint64_t to_bits(Value value) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof(Value));  // NOLINT(bugprone-sizeof-expression)
-  return bits;
-}
-
-template <class Value>
-Value from_bits(uint64_t bits) {
-  Value value{};
-  std::memcpy(&value, &bits, sizeof(Value));  // NOLINT(bugprone-sizeof-expression)
-  return value;
-}
 
 inline Control& control_of(const os::Path& base_file) {
   const os::Code get = os::symbol(os::load(base_file), "fakeControl");

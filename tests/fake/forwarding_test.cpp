@@ -37,7 +37,7 @@ int call_with_numbers(os::Code code, Result (* /*type*/)(Parameters...), Call& s
   sent.arguments.resize(sizeof...(Parameters));
   std::iota(sent.arguments.begin(), sent.arguments.end(), 1);
   const auto call = [&]<size_t... I>(std::index_sequence<I...>) {
-    return reinterpret_cast<Result (*)(Parameters...)>(code)(fake::from_bits<Parameters>(I + 1)...);
+    return reinterpret_cast<Result (*)(Parameters...)>(code)(from_bits<Parameters>(I + 1)...);
   };
   if constexpr (std::is_same_v<Result, Status>) {
     return call(std::index_sequence_for<Parameters...>{});

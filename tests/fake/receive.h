@@ -24,6 +24,8 @@ auto receive(Parameters... arguments) {
   int status = 0;
   if constexpr (std::is_same_v<Function, fn::cudnnGetVersion>) {
     return size_t{FAKE_VERSION};
+  } else if constexpr (std::is_same_v<Result, size_t>) {
+    return size_t{0};  // The other versions, which the shim asks for as it loads.
   } else if (control.intercept != nullptr &&
              control.intercept(name, bits.data(), bits.size(), &status)) {
     if constexpr (!std::is_void_v<Result>) return from_bits<Result>(static_cast<uint64_t>(status));

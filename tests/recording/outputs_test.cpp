@@ -11,7 +11,7 @@ TEST_CASE_FIXTURE(Recorder, "level 8 sees no note that is new in 9") {
   answers["cudnnBackendGetAttribute"] = [](Arguments a) {
     const Sizes notes{9, 2, 10, 4, 0};
     out<int64_t>(a[4]) = std::ssize(notes);
-    std::copy_n(notes.begin(), std::min<size_t>(a[3], notes.size()), fake::from_bits<int*>(a[5]));
+    std::copy_n(notes.begin(), std::min<size_t>(a[3], notes.size()), from_bits<int*>(a[5]));
     return 0;
   };
   const auto notes = [](cudnnBackendAttributeName_t name, size_t room) {
@@ -60,12 +60,6 @@ TEST_CASE_FIXTURE(Recorder, "a runtime error is translated, and a raw code is no
   CHECK(error == 13);
   OK(Cudnn::at(7).cudnnQueryRuntimeError(handle, &error, CUDNN_ERRQUERY_RAWCODE, nullptr));
   CHECK(error == 1007);
-}
-
-TEST_CASE_FIXTURE(Recorder, "an exception from another C++ runtime becomes a status") {
-  answers["cudnnSetStream"] = [](Arguments /*arguments*/) -> int { throw std::bad_alloc(); };
-  CHECK(Cudnn::at(8).cudnnSetStream(handle, nullptr) == 2);
-  CHECK(std::uncaught_exceptions() == 0);
 }
 
 TEST_CASE_FIXTURE(Recorder, "level 7's attention runs without TF32") {

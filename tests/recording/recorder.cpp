@@ -127,7 +127,7 @@ void show(std::ostream& text, cudnnHandle_t handle) {
 
 template <class Value>
 void show(std::ostream& text, Value value) {
-  const uint64_t bits = fake::to_bits(value);
+  const uint64_t bits = to_bits(value);
   if constexpr (std::is_arithmetic_v<Value> || std::is_enum_v<Value>) {
     text << value;
   } else if (bits < 0x10000) {
@@ -142,7 +142,7 @@ void show(std::ostream& text, Value value) {
 template <class Result, class... Parameters>
 void show_all(std::ostream& text, [[maybe_unused]] const uint64_t* bits,
               Result (* /*type*/)(Parameters...)) {
-  ((text << ' ', show(text, fake::from_bits<Parameters>(*bits++))), ...);
+  ((text << ' ', show(text, from_bits<Parameters>(*bits++))), ...);
 }
 
 template <class Function>

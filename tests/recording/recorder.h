@@ -37,11 +37,11 @@ class Recorder {
 };
 
 // A device pointer that nobody follows.
-inline void* ptr(uint64_t number) { return fake::from_bits<void*>(number); }
+inline void* ptr(uint64_t number) { return from_bits<void*>(number); }
 
 template <class Value>
 Value& out(uint64_t argument) {
-  return *fake::from_bits<Value*>(argument);
+  return *from_bits<Value*>(argument);
 }
 
 // Of the fake driver.

@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 CLIENT = ROOT / "tests/clients/report.c"
+FAULTY = BUILD / "linux/tests/faulty"
 MINGW = "x86_64-w64-mingw32-gcc-posix"
 LEVELS = range(4, 10)
 
@@ -53,8 +54,8 @@ def backend_folders(done):
     return {file.parent for file in mapped(done) if "/lib/cudnnshim/" not in str(file)}
 
 
-def shim(level):
-    return BUILD / f"linux/stage/lib/cudnnshim/v{level}/lib/libcudnn.so.{level}"
+def shim(level, build="linux"):
+    return BUILD / f"{build}/stage/lib/cudnnshim/v{level}/lib/libcudnn.so.{level}"
 
 
 def joined(*folders):
@@ -66,8 +67,18 @@ def calls(*words, path=(), **options):
     return run(BUILD / "linux/tests/calls", *words, LD_LIBRARY_PATH=joined(*path), **options)
 
 
+def crash(level_or_file, *words, **options):
+    """Runs clients/crash.cpp, on fake/faulty.cpp unless CUDNNSHIM_PATH is given."""
+    file = shim(level_or_file) if isinstance(level_or_file, int) else level_or_file
+    return run(BUILD / "linux/tests/crash", file, *words, **{"CUDNNSHIM_PATH": FAULTY} | options)
+
+
 def windows(path):
     return "Z:" + str(path).replace("/", "\\")
+
+
+def shim_dll(level):
+    return windows(BUILD / f"mingw/stage/lib/cudnnshim/v{level}/bin/cudnn64_{level}.dll")
 
 
 def wine(*command, path=(), **options):

@@ -77,29 +77,7 @@ def test_the_cudnn_5_example_runs_on_a_lone_copy_of_the_drop_in(prefix, tmp_path
     )
     done = run(program, CUDNNSHIM_PATH=real(9), CUDNNSHIM_TRACE=1)
     assert "the output is 1x1x3x3" in done.stdout
-    assert "[cudnnshim] cudnnSetFilterNdDescriptor_v4(filterDesc=0x" in done.stderr
-
-
-def test_the_trace_has_one_line_per_call_and_changes_nothing(client, tmp_path):
-    folder = tmp_path / "café {0} 'x'"
-    folder.mkdir()
-    done = client(
-        8,
-        CUDNNSHIM_PATH=real(9),
-        CUDNNSHIM_TRACE="Text",
-        CUDNNSHIM_TRACE_FILE=folder / "%r-%p.log",
-        RANK=3,
-    )
-    assert answers(done) == healthy(8907)
-    assert done.stderr == ""
-    (file,) = folder.glob("3-[0-9]*.log")
-    lines = file.read_text().splitlines()
-    assert len(lines) == 7
-    assert lines[2] == "[cudnnshim] cudnnGetVersion() -> 8907"
-    assert lines[4].endswith(
-        "format=CUDNN_TENSOR_NCHW, dataType=CUDNN_DATA_FLOAT, n=0, c=1, h=1, w=1)"
-        " -> CUDNN_STATUS_BAD_PARAM"
-    )
+    assert " cudnnSetFilterNdDescriptor_v4(filterDesc=0x" in done.stderr
 
 
 def test_bad_settings_give_one_warning_each_and_the_program_runs(client, tmp_path):

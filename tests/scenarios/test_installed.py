@@ -10,7 +10,7 @@ from symbols.registry import Registry
 
 REGISTRY = Registry.load()
 EXAMPLE = ROOT / "examples/removed_name.c"
-OWN_API = {"cudnnshimGetLevel", "cudnnshimProbe"}
+OWN_API = {"cudnnshimGetLevel", "cudnnshimProbe", "cudnnshimGetCrashReport", "cudnnshimShare"}
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only")
 
 

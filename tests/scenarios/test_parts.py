@@ -110,6 +110,16 @@ def test_a_bad_part_fails_only_its_calls_and_is_named_once(tmp_path, part, call,
     assert NEWEST not in backend_folders(done)
 
 
+def test_an_engine_that_only_cudnn_finds_to_be_of_another_release_is_named(tmp_path):
+    file = broken_install(tmp_path, "engines_runtime_compiled", "missing")
+    file.symlink_to(real("9-jit") / "lib" / file.name)
+    done = calls(shim(9), "finalize", "finalize", CUDNNSHIM_PATH=file.parent)
+    assert answers(done) == {"finalize": "1002"}
+    (message,) = done.stderr.splitlines()
+    assert "has a part of another release" in message
+    assert str(file) in message
+
+
 @pytest.mark.parametrize("way", ["preload", "parts"])
 def test_a_client_that_bundles_nvidias_8_front_runs_on_9(prefix, tmp_path, way):
     (front,) = real("ctranslate2").glob("libcudnn-*")

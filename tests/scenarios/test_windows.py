@@ -16,16 +16,13 @@ from harness import (
     mapped,
     real,
     run,
+    shim_dll,
     windows,
     wine,
 )
 
 EIGHT, NINE = real("8-windows") / "bin", real("9-windows") / "bin"
 STAGE = BUILD / "mingw/stage/lib/cudnnshim"
-
-
-def shim(level):
-    return windows(STAGE / f"v{level}/bin/cudnn64_{level}.dll")
 
 
 def calls(*words, **options):
@@ -48,7 +45,7 @@ def client(windows_prefix, report_for):
 def test_the_shim_ahead_on_path_forwards_to_nvidias_dll_of_the_same_name(client):
     done = client(9, NINE, CUDNNSHIM_TRACE=1)
     assert answers(done) == healthy(92900, 9)
-    assert "[cudnnshim] cudnnGetVersion() -> 92900" in done.stderr
+    assert " cudnnGetVersion() -> 92900" in done.stderr
 
 
 @pytest.mark.parametrize(("level", "version"), [(5, 5110), (8, 8907)])
@@ -109,7 +106,7 @@ def test_without_zlib_nvidias_front_dies_and_the_shim_brings_its_own(needs_zlib)
     alone = calls("cudnn64_8.dll", call, path=[needs_zlib], check=False)
     assert "Could not locate zlibwapi.dll" in alone.stdout + alone.stderr
     assert alone.returncode == 0xC0000409 & 0xFF
-    done = calls(shim(8), call, path=[needs_zlib])
+    done = calls(shim_dll(8), call, path=[needs_zlib])
     assert (answers(done), done.stderr) == ({call: "0"}, "")
     assert mapped(done, "zlibwapi") == {STAGE / "v8/bin/zlibwapi.dll"}
 
@@ -124,7 +121,7 @@ def test_an_installed_zlib_is_preferred_unless_it_is_32_bit(needs_zlib, tmp_path
     ):
         installed.write_bytes(content)
         for path in ([own.parent, tmp_path, needs_zlib], [tmp_path, own.parent, needs_zlib]):
-            done = calls(shim(8), "cudnnCnnInferVersionCheck", path=path)
+            done = calls(shim_dll(8), "cudnnCnnInferVersionCheck", path=path)
             assert mapped(done, "zlibwapi") == {expected}
 
 
@@ -154,14 +151,14 @@ def test_of_the_folders_below_bin_that_for_the_clients_cuda_is_used(
 ):
     folder = program_files / "NVIDIA/CUDNN/v9.29/bin"
     cudart = windows(dll(tmp_path / f"cudart64_{runtime}.dll"))
-    done = calls(cudart, shim(9), "finalize", path=[folder])
+    done = calls(cudart, shim_dll(9), "finalize", path=[folder])
     assert (answers(done), done.stderr) == ({"finalize": "2000"}, "")
     assert backend_folders(done) == {folder / below}
 
 
 def test_nvidias_folder_in_program_files_is_searched(program_files):
     # Wine sets the variable itself when it starts a 64-bit program, so the program changes it.
-    done = calls(f"ProgramFiles={windows(program_files)}", shim(8), "cudnnGetVersion")
+    done = calls(f"ProgramFiles={windows(program_files)}", shim_dll(8), "cudnnGetVersion")
     assert backend_folders(done) == {program_files / "NVIDIA/CUDNN/v9.29/bin/12.8/x64"}
 
 
@@ -173,12 +170,12 @@ def test_the_running_pythons_wheel_is_found(tmp_path):
         const char* Py_GetVersion(void) {{ return "3.12.1 (main)"; }}
         const void* Py_GetProgramFullPath(void) {{ return L"Z:{tmp_path}/Scripts/python.exe"; }}"""
     python = dll(tmp_path / "python312.dll", source)
-    assert backend_folders(calls(windows(python), shim(9), "finalize", path=[NINE])) == {wheel}
+    assert backend_folders(calls(windows(python), shim_dll(9), "finalize", path=[NINE])) == {wheel}
 
 
 def test_engines_come_only_from_the_chosen_folder(tmp_path):
     install = link_copy(NINE, tmp_path / "bin", without=["runtime_compiled"])
-    done = calls(shim(9), "finalize", path=[NINE], CUDNNSHIM_PATH=windows(install))
+    done = calls(shim_dll(9), "finalize", path=[NINE], CUDNNSHIM_PATH=windows(install))
     assert answers(done) == {"finalize": "1008"}
     assert backend_folders(done) == {install}
     assert "cudnn_engines_runtime_compiled64_9.dll, which cannot be used" in done.stderr
@@ -189,7 +186,7 @@ def test_a_dll_of_another_release_is_named(tmp_path):
     label, older = ("9.29.0.40".encode("utf-16le"), "9.28.0.40".encode("utf-16le"))
     content = (NINE / "cudnn_cnn64_9.dll").read_bytes().replace(label, older)
     (install / "cudnn_cnn64_9.dll").write_bytes(content)
-    done = calls(shim(9), "cudnnCnnVersionCheck", path=[install])
+    done = calls(shim_dll(9), "cudnnCnnVersionCheck", path=[install])
     assert answers(done) == {"cudnnCnnVersionCheck": "3000"}
     assert "cudnn_cnn64_9.dll: it is of cuDNN 9.28.0" in done.stderr
 
@@ -197,7 +194,7 @@ def test_a_dll_of_another_release_is_named(tmp_path):
 def test_the_gpu_decides_between_nvidias_dlls():
     path = [NINE, EIGHT, BUILD / "mingw/tests/fake_nvml"]
     for gpu, release in ((61, "8.9.4"), (86, "9.29.0")):
-        done = calls(shim(7), "probe", path=path, FAKE_GPUS=gpu, FAKE_CUDA=12080)
+        done = calls(shim_dll(7), "probe", path=path, FAKE_GPUS=gpu, FAKE_CUDA=12080)
         assert answers(done)["release"] == release
 
 

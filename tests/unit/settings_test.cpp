@@ -16,12 +16,13 @@ Settings with(const std::string& variable, const std::string& value) {
 
 TEST_CASE("switches are read as people type them") {
   for (const char* on : {"1", "ON", " true ", "\"Yes\"", "'text'", "on\r"}) {
-    CHECK_MESSAGE(with("TRACE", on).trace, on);
+    CHECK_MESSAGE(with("TRACE", on).trace == TraceFormat::text, on);
   }
   for (const char* off : {"", "0", "Off", "FALSE", "no", "\"\""}) {
-    CHECK_FALSE(with("TRACE", off).trace);
+    CHECK(with("TRACE", off).trace == TraceFormat::off);
     CHECK(with("TRACE", off).warnings.empty());
   }
+  CHECK(with("GUARD", "Fatal").guard == GuardMode::fatal);
   CHECK(with("LOG", "DEBUG").log == LogLevel::debug);
   CHECK(with("LOG", "0").log == LogLevel::off);
 }

@@ -1,0 +1,51 @@
+// What all copies of the shim in a process have in common. Copies may be of different releases, so
+// this layout is fixed, and a change to it needs a new version number.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace cudnnshim {
+
+struct Fault {
+  // What happened, such as "a call of exit({0})". {0} is the number and {1} is the text.
+  const char* kind = nullptr;
+  const void* code = nullptr;  // Where.
+  uint64_t number = 0;
+  const char* text = nullptr;
+};
+
+struct TraceSink {
+  void (*write)(const char* text, size_t size);
+  // `is_last` makes all later writes go out at once.
+  void (*flush)(bool is_last);
+};
+
+struct SharedRecord {
+  static constexpr int version = 1;
+
+  struct Copy {
+    // Returns only if this thread is not in a call through that copy, or the crash is to be fatal.
+    void (*contain)(const Fault& fault);
+    void (*cut_off_backend)();
+    const Copy* next;
+  };
+
+  enum Crash : int { none, being_reported, reported };
+
+  std::atomic<const Copy*> copies{nullptr};
+  std::atomic<const TraceSink*> trace{nullptr};
+  std::atomic<int> crash{none};
+  std::array<char, 8192> crash_report{};
+};
+
+// That of the first copy that was loaded.
+SharedRecord& shared_record();
+// Null until shared_record() has been called. It neither allocates nor throws.
+SharedRecord* known_shared_record() noexcept;
+
+// This copy's record, for another copy. Null for a version that it does not have.
+void* offer_record(int version);
+
+}  // namespace cudnnshim

@@ -1,0 +1,105 @@
+"""The guard leaves the host's own faults, signals and handlers as they would be without it."""
+
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from harness import FAULTY, ROOT, answers, crash, run, shim
+
+
+@pytest.mark.parametrize(
+    ("scene", "way", "number", "was_sent"),
+    [
+        ("outside", "segfault", signal.SIGSEGV, "0"),
+        ("outside", "abort", signal.SIGABRT, "1"),
+        ("sent", int(signal.SIGSEGV), signal.SIGSEGV, "1"),
+        ("sent", int(signal.SIGABRT), signal.SIGABRT, "1"),
+    ],
+)
+def test_what_is_not_cudnns_reaches_the_host_or_kills(scene, way, number, was_sent):
+    killed = crash(8, scene, way, check=False)
+    assert (killed.returncode, killed.stderr) == (-number, "")
+    handled = crash(8, scene, way, HOST_HANDLER=1, check=False)
+    assert (handled.returncode, handled.stderr) == (42, "")
+    assert answers(handled) == {"host_signal": str(int(number)), "was_sent": was_sent}
+
+
+def test_a_crash_in_a_forked_child_is_the_childs_alone():
+    assert answers(crash(8, "forked", "overflow")) == {"status": "4", "child": "0", "parent": "0"}
+
+
+@pytest.mark.parametrize("level", [7, 8])
+def test_a_thread_can_be_cancelled_inside_a_call(level):
+    done = crash(level, "cancelled")
+    assert (answers(done), done.stderr) == ({"again": "0"}, "")
+
+
+def test_calls_at_exit_work_and_cudnn_destroy_does_not_crash():
+    done = crash(8, "at_exit")
+    assert (answers(done), done.stderr) == ({"entered": "1", "destroy": "0", "status": "0"}, "")
+    assert answers(crash(8, "at_exit", "segfault"))["status"] == "4"
+    assert crash(8, "at_exit", CUDNNSHIM_GUARD="off", check=False).returncode == -signal.SIGSEGV
+
+
+PYTHON = """
+import ctypes, faulthandler, signal, sys, threading, time
+cudnn = ctypes.CDLL(sys.argv[1])
+def call(way=b""): return cudnn.cudnnSetTensor4dDescriptor(way, 0, 0, 1, 1, 1, 1)
+def new_function(): cudnn.cudnnCreateTensorDescriptor(0)
+def own_fault(): ctypes.string_at(16)
+def signal_during_call():
+    (thread := threading.Thread(target=call, args=[b"wait"])).start()
+    while not ctypes.CDLL("libcudnn_graph.so.9").fakeWaiting(): time.sleep(0.01)
+    signal.pthread_kill(thread.ident, signal.SIGSEGV)
+enable, disable = faulthandler.enable, faulthandler.disable
+"""
+BANNER = "Fatal Python error"
+
+
+def python(steps):
+    return run(sys.executable, "-c", PYTHON + steps, shim(8), CUDNNSHIM_PATH=FAULTY, check=False)
+
+
+@pytest.mark.parametrize("way", ["segfault", "divide", "overflow", "abort", "terminate"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "enable(); call()",
+        "call(); enable()",
+        "call(); enable(); disable()",
+        "enable(); call(); disable(); new_function()",
+    ],
+)
+def test_a_crash_is_contained_beside_faulthandler(steps, way):
+    done = python(f"{steps}; print(call(b'{way}'))")
+    assert (done.returncode, done.stdout) == (0, "4\n")
+    assert done.stderr.count("[cudnnshim]") == 1
+    assert BANNER not in done.stderr or steps == "call(); enable()"
+
+
+def test_disabling_an_earlier_faulthandler_defeats_the_guard_until_a_new_function_is_called():
+    done = python("enable(); call(); disable(); call(b'segfault')")
+    assert done.returncode == -signal.SIGSEGV
+
+
+@pytest.mark.parametrize("event", ["own_fault()", "signal_during_call()"])
+@pytest.mark.parametrize("steps", ["enable(); call()", "call(); enable()"])
+def test_faulthandler_still_reports_what_is_not_cudnns(steps, event):
+    done = python(f"{steps}; {event}")
+    assert done.returncode == -signal.SIGSEGV
+    assert BANNER in done.stderr
+    assert "[cudnnshim]" not in done.stderr
+
+
+def test_a_jvm_keeps_its_null_pointer_and_stack_faults(tmp_path):
+    include = Path(shutil.which("javac")).resolve().parents[1] / "include"
+    glue = tmp_path / "libglue.so"
+    flags = ("-shared", "-fPIC", f"-I{include}", f"-I{include}/linux")
+    run("cc", *flags, ROOT / "tests/clients/java/glue.c", shim(8), "-o", glue)
+    options = {"CUDNNSHIM_PATH": FAULTY, "LD_LIBRARY_PATH": shim(8).parent, "cwd": tmp_path}
+    done = run("java", ROOT / "tests/clients/java/Host.java", glue, **options)
+    own = "20000 null pointers, 1 overflow"
+    assert answers(done) == {"healthy": "0", "before": own, "status": "4", "after": own}
+    assert done.stderr.count("[cudnnshim]") == 1
