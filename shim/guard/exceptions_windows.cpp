@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <windows.h>
 
+#include <bit>
+
 #include "shim/guard/platform.h"
 
 namespace cudnnshim::guard {
@@ -27,9 +29,29 @@ cudnnshim_call_watched:
 
 namespace {
 
-Fault fault_of(const EXCEPTION_RECORD& record) {
+// An exception that was raised on purpose has an address in the system. Its caller says more.
+const void* culprit(CONTEXT context) {
+  const auto is_system = [](DWORD64 code) {
+    void* module = nullptr;
+    RtlPcToFileHeader(std::bit_cast<void*>(code), &module);
+    return module == GetModuleHandleW(L"kernelbase.dll") ||
+           module == GetModuleHandleW(L"ntdll.dll");
+  };
+  for (int depth = 0; depth < 8 && is_system(context.Rip); ++depth) {
+    DWORD64 base = 0;
+    auto* function = RtlLookupFunctionEntry(context.Rip, &base, nullptr);
+    if (function == nullptr) break;
+    void* data = nullptr;
+    DWORD64 frame = 0;
+    RtlVirtualUnwind(UNW_FLAG_NHANDLER, base, context.Rip, function, &context, &data, &frame,
+                     nullptr);
+  }
+  return std::bit_cast<const void*>(context.Rip);
+}
+
+Fault fault_of(const EXCEPTION_RECORD& record, const CONTEXT& context) {
   constexpr DWORD microsoft_cpp_exception = 0xE06D7363;
-  const void* code = record.ExceptionAddress;
+  const void* code = culprit(context);
   switch (record.ExceptionCode) {
     case EXCEPTION_ACCESS_VIOLATION:
       return {"an access violation on address {0:#x}", code, record.ExceptionInformation[1]};
@@ -49,18 +71,22 @@ Fault fault_of(const EXCEPTION_RECORD& record) {
 }  // namespace
 
 extern "C" EXCEPTION_DISPOSITION cudnnshim_on_exception(EXCEPTION_RECORD* record, void* /*frame*/,
-                                                        CONTEXT* /*context*/,
-                                                        void* /*dispatcher*/) {
+                                                        CONTEXT* context, void* /*dispatcher*/) {
   constexpr DWORD lowest_error = 0xC0000000;
-  if (record->ExceptionCode < lowest_error || !note_fault(fault_of(*record))) {
+  if (record->ExceptionCode < lowest_error || !note_fault(fault_of(*record, *context))) {
     return ExceptionContinueSearch;
   }
   std::longjmp(cudnnshim_thread.frame->start, 1);  // On Windows this unwinds, as __except does.
 }
 
 void install_handlers() {}
-void prepare_thread() {}
 void leave_fast_call() {}
+
+// After an overflow, the handler and its unwinding need more than the usual two pages.
+void prepare_thread() {
+  ULONG reserve = 32 << 10;
+  SetThreadStackGuarantee(&reserve);
+}
 
 // A struct of two words is passed by its address.
 Word call_watched(Call call, Word (*body)(Call)) { return cudnnshim_call_watched(&call, body); }

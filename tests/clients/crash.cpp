@@ -178,7 +178,17 @@ void no_cublas() {
   show("status", CALL(cudnnCreateLRNDescriptor)(&descriptor));
 }
 
-#ifndef _WIN32
+#ifdef _WIN32
+// On Windows a guard page moves down as the stack grows, and stops at the thread's reserve. Wine
+// starts it at the very end, which leaves no room for any handler.
+void place_guard_page() {
+  MEMORY_BASIC_INFORMATION stack{};
+  VirtualQuery(&stack, &stack, sizeof stack);
+  DWORD before = 0;
+  VirtualProtect(static_cast<char*>(stack.AllocationBase) + (128 << 10), 1,
+                 PAGE_READWRITE | PAGE_GUARD, &before);
+}
+#else
 void handle_signals() {
   struct sigaction action {};
   action.sa_flags = SA_SIGINFO;
@@ -250,6 +260,7 @@ const std::map<std::string, void (*)()> scenes{
 int main(int count, char** arguments) {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 #ifdef _WIN32
+  place_guard_page();
   SetUnhandledExceptionFilter([](EXCEPTION_POINTERS*) -> LONG { ExitProcess(42); });
 #else
   if (std::getenv("HOST_HANDLER") != nullptr) handle_signals();

@@ -36,8 +36,6 @@ int overflow(int depth) {
   return overflow(depth + 1) + frame[zero];
 }
 
-void terminate() noexcept { throw std::runtime_error("from a noexcept function"); }
-
 void segfault() { *reinterpret_cast<volatile int*>(uintptr_t{16} + zero) = 1; }
 
 // As optimised code does, so that a return without the caller's values would show.
@@ -57,6 +55,8 @@ void fail_in_system_way(std::string_view way) {
   if (way == "exit_process") ExitProcess(7);
 }
 #else
+void terminate() noexcept { throw std::runtime_error("from a noexcept function"); }
+
 void fail_in_system_way(std::string_view way) {
   if (way == "bus") {
     zero = *static_cast<char*>(mmap(nullptr, 1, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0));

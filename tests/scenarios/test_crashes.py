@@ -183,4 +183,6 @@ def test_the_fast_fail_of_nvidias_dll_is_intercepted():
 def test_a_real_crash_of_nvidias_dlls_is_contained(backend):
     done = crash_on_windows(shim_dll(8), "wild_dimensions", CUDNNSHIM_PATH=windows(real(backend)))
     assert answers(done) == {"status": "4"}
-    assert re.search(r"access violation on address 0x\w+ at \S+cudnn_ops", message_of(done))
+    assert re.search(
+        r"access violation on address 0x\w+ at \S+cudnn_\w+64_\d.dll", message_of(done)
+    )

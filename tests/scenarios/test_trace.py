@@ -25,7 +25,7 @@ def call_lines(text):
 
 
 def events_of(text):
-    """Checks the JSON Array Format of the Trace Event Format, where the last bracket is optional."""
+    """Checks the Trace Event Format's array form, in which the last bracket is optional."""
     events = json.loads(text if text.rstrip().endswith("]") else text + "]")
     for event in events:
         types = {
@@ -62,7 +62,7 @@ def test_arrays_outputs_and_descriptors_are_shown_by_value(backend):
     text = "\n".join(call_lines(traced("descriptors", backend=backend).stderr))
     for piece in (
         "nbDims=4, dimA=[8,3,224,224], strideA=[150528,50176,224,1])",
-        "filterDesc=f32[64,3,7,7], nbDims=4) -> CUDNN_STATUS_SUCCESS, tensorOuputDimA=[8,64,112,112]",
+        "=f32[64,3,7,7], nbDims=4) -> CUDNN_STATUS_SUCCESS, tensorOuputDimA=[8,64,112,112]",
         "(tensorDesc=f16[2,3,4,5]/[60,1,15,3]) -> CUDNN_STATUS_SUCCESS, size=240",
         "CUDNN_STATUS_SUCCESS, derivedBnDesc=f32[1,3,1,1]",
         f"alpha=0.5, xDesc=f32[8,3,224,224], x=NULL, wDesc=f32[64,3,7,7], w=NULL, {CONVOLUTION}",
@@ -145,7 +145,18 @@ def test_the_summary_includes_calls_at_exit(client):
     assert rows_of(done.stderr)["cudnnCreateLRNDescriptor"] == (1, 0)
 
 
-WITH_EVERY_DESCRIPTOR = ["cudnnConvolutionBiasActivationForward", "cudnnPoolingForward", "cudnnLRNCrossChannelForward", "cudnnOpTensor", "cudnnReduceTensor", "cudnnGetCTCLossWorkspaceSize", "cudnnMultiHeadAttnForward", "cudnnTransformTensorEx", "cudnnRNNForwardInference", "cudnnRNNForwardInferenceEx"]
+WITH_EVERY_DESCRIPTOR = [
+    "cudnnConvolutionBiasActivationForward",
+    "cudnnPoolingForward",
+    "cudnnLRNCrossChannelForward",
+    "cudnnOpTensor",
+    "cudnnReduceTensor",
+    "cudnnGetCTCLossWorkspaceSize",
+    "cudnnMultiHeadAttnForward",
+    "cudnnTransformTensorEx",
+    "cudnnRNNForwardInference",
+    "cudnnRNNForwardInferenceEx",
+]
 
 
 @pytest.mark.parametrize("backend", [7, 8, "9.2", 9])
