@@ -7,6 +7,10 @@
 #include "shim/guard/platform.h"
 #include "shim/settings.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace cudnnshim::guard {
 
 constinit CUDNNSHIM_THREAD_LOCAL ThreadState cudnnshim_thread;
@@ -97,6 +101,9 @@ bool note_fault(const Fault& fault) {
     return false;
   }
   thread.fault = fault;
+#ifdef __SANITIZE_ADDRESS__
+  __asan_handle_no_return();  // The frames that are about to be left must lose their red zones.
+#endif
   return true;
 }
 

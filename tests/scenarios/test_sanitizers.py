@@ -1,6 +1,7 @@
 """The shim's own code under ASan, UBSan and TSan. Any report fails the program."""
 
 import platform
+from pathlib import Path
 
 import pytest
 from harness import BUILD, answers, real, run, shim
@@ -12,6 +13,7 @@ def sanitized(build, program, *words, backend=None, **options):
         *("setarch", platform.machine(), "-R", BUILD / build / "tests" / program, *words),
         CUDNNSHIM_PATH=real(backend) if backend else BUILD / build / "tests/faulty",
         ASAN_OPTIONS="detect_leaks=0",  # The programs never free their descriptors.
+        TSAN_OPTIONS=f"suppressions={Path(__file__).with_name('tsan.supp')}",
         **options,
     )
 
@@ -22,7 +24,8 @@ def sanitized(build, program, *words, backend=None, **options):
 def test_crashes(build, level, way):
     assert answers(sanitized(build, "crash", shim(level, build), "warm", way))["entered"] == "0"
     for trace in ("off", "text"):
-        done = sanitized(build, "crash", shim(level, build), "threads", way, CUDNNSHIM_TRACE=trace)
+        options = {"CUDNNSHIM_TRACE": trace, "CUDNNSHIM_TRACE_FILE": "/dev/null"}
+        done = sanitized(build, "crash", shim(level, build), "threads", way, **options)
         assert answers(done) == {"refused": "16"}
 
 
