@@ -1,6 +1,7 @@
 # Set-up for Debian and Ubuntu, sourced in the project's root by examples/run and tests/run.
 
-BUILD_PACKAGES=(g++ cmake ninja-build python3 python3-venv ca-certificates libspdlog-dev zlib1g)
+BUILD_PACKAGES=(g++ cmake ninja-build python3 python3-venv ca-certificates libspdlog-dev libcli11-dev
+  nlohmann-json3-dev zlib1g)
 
 install_packages() {
   local package missing=() as_root=()

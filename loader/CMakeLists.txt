@@ -12,3 +12,5 @@ if(WIN32)
   target_link_libraries(zlibwapi PRIVATE ${CUDNNSHIM_ZLIB})
   set_target_properties(zlibwapi PROPERTIES PREFIX "" LINKER_LANGUAGE C)
 endif()
+
+add_subdirectory(cli)

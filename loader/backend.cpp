@@ -41,8 +41,10 @@ bool ask_for_release(const std::string& part, const os::Module& module) {
 
 }  // namespace
 
-Backend::Backend(Install install, Dependencies dependencies, const Request& request)
-    : install_(std::move(install)), dependencies_(std::move(dependencies)), request_(request) {
+Backend::Backend(Install install, Dependencies dependencies, Request request)
+    : install_(std::move(install)),
+      dependencies_(std::move(dependencies)),
+      request_(std::move(request)) {
   auto base = std::make_unique<Attempt>();
   base->name = LibraryName(install_.base).part();
   load_part(install_.base, *base);

@@ -28,7 +28,7 @@ class Backend {
   };
 
   // Loads the base, or throws BadFile.
-  Backend(Install install, Dependencies dependencies, const Request& request);
+  Backend(Install install, Dependencies dependencies, Request request);
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   ~Backend();

@@ -114,7 +114,7 @@ void Dependencies::preload_needs(const std::vector<std::string>& needed,
   for (const std::string& name : needed) {
     const bool is_other = LibraryName(to_path(name)).stem != LibraryName(file).stem;
     if (is_other && (os::is_windows ? !is_virtual(name) : is_companion(name))) {
-      preload(name, file.parent_path());
+      static_cast<void>(preload(name, file.parent_path()));  // Loading `file` tells what failed.
     }
   }
 }

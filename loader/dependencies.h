@@ -22,7 +22,8 @@ class Dependencies {
   [[nodiscard]] std::optional<os::Path> locate_elsewhere(const std::string& name) const;
 
   // Loads it and what it needs, unless the process has one of that name. Returns the file.
-  std::optional<os::Path> preload(const std::string& name, const os::Path& folder) const;
+  [[nodiscard]] std::optional<os::Path> preload(const std::string& name,
+                                                const os::Path& folder) const;
 
   // Before `file` is loaded: preloads those of its needs that the system might not find.
   void preload_needs(const std::vector<std::string>& needed, const os::Path& file) const;

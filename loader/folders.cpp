@@ -14,6 +14,16 @@ bool is_there(const fs::path& path) {
   return exists(path, error);
 }
 
+bool has_entry(const fs::path& path) {
+  std::error_code error;
+  return exists(symlink_status(path, error));
+}
+
+bool is_inside(const fs::path& path, const fs::path& folder) {
+  const fs::path below = path.lexically_relative(folder);
+  return !below.empty() && *below.begin() != "..";
+}
+
 std::vector<fs::path> entries_of(const fs::path& folder, std::string_view start) {
   std::vector<fs::path> entries;
   std::error_code error;

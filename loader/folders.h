@@ -9,6 +9,12 @@ namespace cudnnshim {
 
 bool is_there(const std::filesystem::path& path);
 
+// Also true for a link that leads nowhere.
+bool has_entry(const std::filesystem::path& path);
+
+// By their names alone. A folder is inside itself.
+bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder);
+
 // The entries whose names start so, sorted.
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder,
                                               std::string_view start = {});

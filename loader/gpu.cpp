@@ -16,45 +16,51 @@ class Nvml {
     return code != nullptr && reinterpret_cast<int (*)(Arguments...)>(code)(arguments...) == 0;
   }
 
+  template <class... Arguments>
+  std::string text(const char* function, Arguments... arguments) const {
+    std::array<char, 128> answer{};
+    return succeeds(function, arguments..., answer.data(), unsigned{answer.size() - 1})
+               ? answer.data()
+               : "";
+  }
+
  private:
   os::Module module_;
 };
 
 // From NVIDIA's support matrices, newest first.
 struct Release {
-  const char* last;  // Null while releases continue.
+  int last_major, last_minor;  // 0 while releases continue.
   int cuda_major;
   int oldest_gpu;
 };
-constexpr std::array<Release, 6> releases{{{nullptr, 13, 75},
-                                           {nullptr, 12, 75},
-                                           {"9.10", 12, 50},
-                                           {"9.10", 11, 50},
-                                           {"8.7", 11, 35},
-                                           {"7.6", 10, 30}}};
+constexpr std::array<Release, 6> releases{{{0, 0, 13, 75},
+                                           {0, 0, 12, 75},
+                                           {9, 10, 12, 50},
+                                           {9, 10, 11, 50},
+                                           {8, 7, 11, 35},
+                                           {7, 6, 10, 30}}};
 
 std::string dotted(int major, int minor) {
   return std::to_string(major) + '.' + std::to_string(minor);
 }
 
-std::string capability(int architecture) { return dotted(architecture / 10, architecture % 10); }
-
-std::string advice(int gpu, int driver_cuda) {
-  for (const Release& release : releases) {
-    if (gpu < release.oldest_gpu || (driver_cuda != 0 && driver_cuda < release.cuda_major))
-      continue;
-    const std::string cuda = std::to_string(release.cuda_major);
-    const std::string wheel = "nvidia-cudnn-cu" + cuda;
-    if (release.last == nullptr) return "cuDNN 9 for CUDA " + cuda + " fits: pip install " + wheel;
-    const std::string last = release.last;
-    if (release.cuda_major < 11) return "cuDNN " + last + " for CUDA " + cuda + " fits";
-    return "cuDNN " + last + " for CUDA " + cuda + " is the last that fits: pip install \"" +
-           wheel + "==" + last + ".*\"";
-  }
-  return "No cuDNN from 7.6 on fits this GPU with this driver";
+Fitting described(const Release& release) {
+  const std::string cuda = std::to_string(release.cuda_major);
+  const std::string wheel = "nvidia-cudnn-cu" + cuda;
+  const std::string for_cuda = " \"cuda-version=" + cuda + '"';
+  if (release.last_major == 0)
+    return {"cuDNN 9 for CUDA " + cuda + " fits", wheel, "cudnn" + for_cuda};
+  const std::string last =
+      "cuDNN " + dotted(release.last_major, release.last_minor) + " for CUDA " + cuda;
+  const std::string limit = '<' + dotted(release.last_major, release.last_minor + 1) + '"';
+  if (release.cuda_major < 11) return {last + " fits", "", "\"cudnn" + limit};
+  return {last + " is the last that fits", '"' + wheel + limit, "\"cudnn" + limit + for_cuda};
 }
 
 }  // namespace
+
+std::string capability(int architecture) { return dotted(architecture / 10, architecture % 10); }
 
 Gpus query_gpus(const Dependencies& dependencies) {
   const auto file =
@@ -70,6 +76,7 @@ Gpus query_gpus(const Dependencies& dependencies) {
     gpus.cuda_major = cuda / 1000;
     gpus.cuda_minor = cuda % 1000 / 10;
   }
+  gpus.driver = nvml.text("nvmlSystemGetDriverVersion");
   unsigned count = 0;
   nvml.succeeds("nvmlDeviceGetCount_v2", &count);
   for (unsigned i = 0; i < count; ++i) {
@@ -82,6 +89,7 @@ Gpus query_gpus(const Dependencies& dependencies) {
       break;
     }
     gpus.architectures.push_back(major * 10 + minor);
+    gpus.names.push_back(nvml.text("nvmlDeviceGetName", device));
   }
   nvml.succeeds("nvmlShutdown");
   return gpus;
@@ -102,17 +110,33 @@ Fit fit_of(const GpuCode& code, const Gpus& gpus) {
                                                                           : Fit::partly;
 }
 
+Fitting fitting_release(const Gpus& gpus) {
+  // With no driver to ask, the CUDA that most drivers run.
+  const int cuda = gpus.cuda_major != 0 ? gpus.cuda_major : 12;
+  const auto fits = [&](const Release& release) {
+    return release.cuda_major <= cuda && std::ranges::all_of(gpus.architectures, [&](int gpu) {
+             return gpu >= release.oldest_gpu;
+           });
+  };
+  const auto* release = std::ranges::find_if(releases, fits);
+  return release != releases.end()
+             ? described(*release)
+             : Fitting{"No cuDNN from 7.6 on fits this GPU and driver", "", ""};
+}
+
 std::string explain_misfit(const GpuCode& code, const Gpus& gpus) {
   const Fit fit = fit_of(code, gpus);
   if (fit < Fit::driver_too_old) return {};
-  const int gpu =
-      gpus.architectures.empty() ? releases[0].oldest_gpu : std::ranges::max(gpus.architectures);
-  const std::string cause =
-      fit == Fit::gpu_too_old
-          ? "needs a GPU of compute capability " + capability(*code.native.begin()) +
-                " or later, and this one has " + capability(gpu)
-          : "needs a newer driver: this one runs CUDA " + dotted(gpus.cuda_major, gpus.cuda_minor);
-  return cause + ". " + advice(gpu, gpus.cuda_major);
+  return fit == Fit::gpu_too_old
+             ? "needs a GPU of compute capability " + capability(*code.native.begin()) +
+                   " or later, and this one has " + capability(std::ranges::max(gpus.architectures))
+             : "needs a newer driver: this one runs CUDA " +
+                   dotted(gpus.cuda_major, gpus.cuda_minor);
+}
+
+std::string cublas_package(int cuda_major) {
+  const std::string cuda = std::to_string(cuda_major);
+  return cuda_major <= 12 ? "nvidia-cublas-cu" + cuda : "nvidia-cublas~=" + cuda + ".0";
 }
 
 }  // namespace cudnnshim::loader

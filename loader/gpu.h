@@ -14,6 +14,8 @@ struct Gpus {
   std::vector<int> architectures;  // As in GpuCode.
   int cuda_major = 0;              // The newest CUDA that the driver runs.
   int cuda_minor = 0;
+  std::vector<std::string> names;
+  std::string driver;
 };
 
 // Asks NVML, which starts no CUDA context, so the client can still fork. It takes milliseconds.
@@ -29,7 +31,21 @@ enum class Fit {
 
 Fit fit_of(const GpuCode& code, const Gpus& gpus);
 
-// Why code does not run here, and which release does. Empty when it runs.
+// The newest cuDNN for a GPU and a driver.
+struct Fitting {
+  std::string summary;  // "cuDNN 8.7 for CUDA 11 is the last that fits"
+  std::string pip;      // Package specs, ready for a shell. Empty where there is none.
+  std::string conda;
+};
+Fitting fitting_release(const Gpus& gpus);
+
+// Why code does not run here. Empty when it runs.
 std::string explain_misfit(const GpuCode& code, const Gpus& gpus);
+
+// "6.1" for 61.
+std::string capability(int architecture);
+
+// For pip.
+std::string cublas_package(int cuda_major);
 
 }  // namespace cudnnshim::loader

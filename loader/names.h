@@ -31,6 +31,9 @@ std::span<const std::string_view> required_parts(int major);
 // The one that the JIT edition of cuDNN 9 has besides its base.
 inline constexpr std::string_view jit_part = "engines_runtime_compiled";
 
+// `cudnnshim install` adds this to the name of a front that it replaces.
+inline constexpr std::string_view set_aside_ending = ".before-cudnnshim";
+
 // The file that has cudnnCreate, and that every other part needs.
 inline std::string base_name(int major) {
   return major == 7 ? front_name(7) : part_name(required_parts(major).front(), major);

@@ -91,28 +91,34 @@ void add_folders_in_use(std::span<const os::LoadedLibrary> loaded, std::vector<o
 
 }  // namespace
 
-Python running_python(std::span<const os::LoadedLibrary> loaded) {
-  if (ask<int>("Py_IsInitialized") == 0) return {};
-  const auto* program = ask<const wchar_t*>("Py_GetProgramFullPath");
-  const auto* version = ask<const char*>("Py_GetVersion");
-  if (program == nullptr || version == nullptr) return {};
-
+Python python_in(const os::Path& program_folder, std::string_view version,
+                 const os::Path& real_prefix) {
   const Layout layout(version);
   Python python{split_paths(os::environment("PYTHONPATH").value_or("")), {}};
   const auto add_prefix = [&](const os::Path& prefix) {
     python.prefixes.push_back(prefix);
     std::ranges::copy(layout.under(prefix), std::back_inserter(python.package_folders));
   };
-  const os::Path prefix = Layout::prefix_of(from_python(program).parent_path());
+  const os::Path prefix = Layout::prefix_of(program_folder);
   auto venv = venv_settings(prefix);
   if (!venv.empty()) add_prefix(prefix);
   if (venv.empty() || lower_case(venv["include-system-site-packages"]) == "true") {
     if (const auto user = layout.user_site()) python.package_folders.push_back(*user);
-    // The program may be a link from elsewhere.
-    const auto* real_prefix = venv.empty() ? ask<const wchar_t*>("Py_GetPrefix") : nullptr;
-    add_prefix(real_prefix != nullptr ? from_python(real_prefix)
-                                      : Layout::prefix_of(to_path(venv["home"])));
+    add_prefix(!venv.empty()         ? Layout::prefix_of(to_path(venv["home"]))
+               : real_prefix.empty() ? prefix
+                                     : real_prefix);
   }
+  return python;
+}
+
+Python running_python(std::span<const os::LoadedLibrary> loaded) {
+  if (ask<int>("Py_IsInitialized") == 0) return {};
+  const auto* program = ask<const wchar_t*>("Py_GetProgramFullPath");
+  const auto* version = ask<const char*>("Py_GetVersion");
+  const auto* prefix = ask<const wchar_t*>("Py_GetPrefix");
+  if (program == nullptr || version == nullptr) return {};
+  Python python = python_in(from_python(program).parent_path(), version,
+                            prefix != nullptr ? from_python(prefix) : os::Path());
   add_folders_in_use(loaded, python.package_folders);
   return python;
 }

@@ -14,6 +14,11 @@ struct Python {
   std::vector<os::Path> prefixes;
 };
 
+// The Python whose program lies in that folder. `version` is as Py_GetVersion gives it, and
+// `real_prefix`, where it is known, differs from the folder's when the program is a link.
+Python python_in(const os::Path& program_folder, std::string_view version,
+                 const os::Path& real_prefix = {});
+
 // Empty when no Python runs.
 Python running_python(std::span<const os::LoadedLibrary> loaded);
 

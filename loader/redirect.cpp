@@ -24,7 +24,7 @@ const char* part_for(const Backend& backend, const std::string& name) {
     tell({to_path(part.file), part.module.error});
   }
   // Not the file: a damaged one would crash the system's loader.
-  return os::is_windows ? "\\\\.\\cudnnshim has no usable part"
+  return os::is_windows ? R"(\\.\cudnnshim has no usable part)"
                         : "/dev/null/cudnnshim has no usable part";
 }
 

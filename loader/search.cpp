@@ -47,11 +47,11 @@ class Search {
     if (!fs::is_directory(status)) return;
     for (const int major : backend_majors) {
       const os::Path front = place.path / front_name(major);
-      const bool has_front = fs::exists(fs::symlink_status(front, error));
-      if (has_front && consider_front(front, place, entry) == major) continue;
+      if (has_entry(front) && consider_front(front, place, entry) == major) continue;
       // The parts are all that is needed, and people copy the shim over the front.
-      const os::Path base = place.path / base_name(major);
-      if (major != 7 && is_there(base)) consider({front, base, major, {}}, place, entry);
+      os::Path base = place.path / base_name(major);
+      if (major == 7) base += set_aside_ending;
+      if (is_there(base)) consider({major == 7 ? base : front, base, major, {}}, place, entry);
     }
   }
 

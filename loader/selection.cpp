@@ -27,16 +27,20 @@ void inspect_all(std::vector<Install>& installs, const Surroundings& surrounding
 
 }  // namespace
 
-const Backend* load_backend(const Request& request, Report& report) {
-  const Surroundings surroundings = Surroundings::of_this_process();
-  const Dependencies dependencies(surroundings);
+void survey(const Request& request, const Surroundings& surroundings,
+            const Dependencies& dependencies, Report& report) {
   std::vector<Install> installs = find_installs(request, surroundings, report);
   inspect_all(installs, surroundings, dependencies);
   // Asking the driver takes longer than all the rest, so it is left when there is no choice.
   const Needs needs{request.level, surroundings.client_cuda_major,
                     installs.size() > 1 ? query_gpus(dependencies) : Gpus{}};
   report.candidates = rank_installs(std::move(installs), needs);
+}
 
+const Backend* load_backend(const Request& request, Report& report) {
+  const Surroundings surroundings = Surroundings::of_this_process();
+  const Dependencies dependencies(surroundings);
+  survey(request, surroundings, dependencies, report);
   for (const Candidate& candidate : report.candidates) {
     try {
       auto backend = std::make_unique<Backend>(candidate.install, dependencies, request);

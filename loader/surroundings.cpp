@@ -4,7 +4,6 @@
 
 #include "loader/folders.h"
 #include "loader/names.h"
-#include "loader/python.h"
 #include "loader/text.h"
 
 namespace cudnnshim::loader {
@@ -39,12 +38,9 @@ int cuda_major_in(const std::string& name) {
   return library.major >= 50 ? library.major / 10 : library.major;
 }
 
-int cuda_major_of(const os::LoadedLibrary& client, const std::vector<os::LoadedLibrary>& loaded) {
-  for (const std::string& name : client.needed) {
+int first_cuda_major(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
     if (const int major = cuda_major_in(name)) return major;
-  }
-  for (const os::LoadedLibrary& library : loaded) {
-    if (const int major = cuda_major_in(library.name)) return major;
   }
   return 0;
 }
@@ -73,11 +69,12 @@ Places places_of(const Python& python) {
 
 // NVIDIA's installer for Windows keeps a folder for each CUDA release below `bin`.
 Places with_cuda_subfolders(const Places& places) {
+  if (!os::is_windows) return places;
   Places all;
   for (const Place& place : places) {
     all.push_back(place);
     const bool is_cudnns = lower_case(to_text(place.path)).find("cudnn") != std::string::npos;
-    if (!os::is_windows || !(is_cudnns || place.source.starts_with("CUDNN"))) continue;
+    if (!is_cudnns && !place.source.starts_with("CUDNN")) continue;
     std::vector<os::Path> below{place.path / "x64"};
     for (const os::Path& folder : numbered_folders(place.path, "")) {
       below.insert(below.end(), {folder, folder / "x64"});
@@ -108,8 +105,7 @@ Places hinted_places(const os::Path& client) {
   return places;
 }
 
-Places places_for(const os::Path& client, const Places& in_python) {
-  const os::SearchPath path = os::search_path(client);
+Places places_for(const os::Path& client, const os::SearchPath& path, const Places& in_python) {
   Places places = path.set;
   if (!in_python.empty()) {
     // Frameworks load their own wheel whatever the search path says.
@@ -131,12 +127,21 @@ Places places_for(const os::Path& client, const Places& in_python) {
 }  // namespace
 
 Surroundings Surroundings::of_this_process() {
+  std::vector<os::LoadedLibrary> loaded = os::loaded_libraries();
+  const os::LoadedLibrary& client = client_among(loaded);
+  Surroundings found = of(client, os::search_path(client.file), running_python(loaded));
+  for (const os::LoadedLibrary& library : loaded) {
+    if (found.client_cuda_major == 0) found.client_cuda_major = cuda_major_in(library.name);
+  }
+  found.loaded = std::move(loaded);
+  return found;
+}
+
+Surroundings Surroundings::of(const os::LoadedLibrary& client, const os::SearchPath& path,
+                              const Python& python) {
   Surroundings found;
-  found.loaded = os::loaded_libraries();
-  const os::LoadedLibrary& client = client_among(found.loaded);
-  found.client_cuda_major = cuda_major_of(client, found.loaded);
-  const Python python = running_python(found.loaded);
-  found.places = places_for(client.file, places_of(python));
+  found.client_cuda_major = first_cuda_major(client.needed);
+  found.places = places_for(client.file, path, places_of(python));
   for (const os::Path& packages : python.package_folders) {
     if (is_there(packages / "nvidia")) found.wheel_roots.push_back(packages / "nvidia");
   }

@@ -4,11 +4,15 @@
 #include <vector>
 
 #include "loader/os.h"
+#include "loader/python.h"
 
 namespace cudnnshim::loader {
 
 struct Surroundings {
   static Surroundings of_this_process();
+  // As they would be in a process of that client, before it has loaded anything else.
+  static Surroundings of(const os::LoadedLibrary& client, const os::SearchPath& path,
+                         const Python& python);
 
   [[nodiscard]] const os::LoadedLibrary* loaded_as(std::string_view name) const;
 

@@ -56,11 +56,14 @@ void log(LogLevel severity, std::string_view message) {
   logger->log(to_spdlog(severity), "{}", message);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the log is open already.
 void log_crash(std::string_view message) noexcept {
   // The first call has opened the log, and only one thread ever gets here.
   static std::array<char, 8300> line;
-  const auto end = fmt::format_to_n(line.data(), line.size(), "[cudnnshim] error: {}\n", message);
-  write({line.data(), end.out});
+  size_t size = std::string_view("[cudnnshim] error: ").copy(line.data(), line.size());
+  size += message.copy(&line[size], line.size() - size - 1);
+  line[size] = '\n';
+  write({line.data(), size + 1});
 }
 
 }  // namespace cudnnshim

@@ -10,6 +10,6 @@ namespace cudnnshim {
 void log(LogLevel severity, std::string_view message);
 
 // Also with the log off, because some clients ignore statuses. It neither locks nor allocates.
-void log_crash(std::string_view message) noexcept;
+void log_crash(std::string_view message) noexcept;  // NOLINT(bugprone-exception-escape)
 
 }  // namespace cudnnshim

@@ -16,6 +16,8 @@ extern "C" {
 #include "symbols/templates/own_api.h"
 // Between copies of the shim only: see shared_record.h.
 void* cudnnshimShare(int version);
+// For `cudnnshim run` only.
+int cudnnshimWasCalled();
 }
 #ifdef __ELF__
 #pragma GCC visibility pop
@@ -74,3 +76,5 @@ const char* cudnnshimGetCrashReport() {
 }
 
 void* cudnnshimShare(int version) { return cudnnshim::offer_record(version); }
+
+int cudnnshimWasCalled() { return cudnnshim::known_shared_record() != nullptr ? 1 : 0; }

@@ -12,7 +12,10 @@ namespace {
 
 std::string misfit(const loader::Install& install, const loader::Gpus& gpus) {
   const std::string why = explain_misfit(install.gpu_code, gpus);
-  return why.empty() ? why : install.description() + ' ' + why;
+  if (why.empty()) return {};
+  const loader::Fitting fitting = fitting_release(gpus);
+  return fmt::format("{} {}. {}{}{}", install.description(), why, fitting.summary,
+                     fitting.pip.empty() ? "" : ": pip install ", fitting.pip);
 }
 
 // Looked for again, because a framework may have loaded its own since the backend was chosen.
@@ -28,9 +31,7 @@ std::string cublas_problem(const loader::Backend& backend) {
   return fmt::format(
       "{} needs {}, which was not found. Install cuBLAS {}, for example with `pip install {}`, or "
       "a cuDNN for the CUDA that you have",
-      install.description(), missing, cuda,
-      cuda <= 12 ? fmt::format("nvidia-cublas-cu{}", cuda)
-                 : fmt::format("nvidia-cublas~={}.0", cuda));
+      install.description(), missing, cuda, loader::cublas_package(cuda));
 }
 
 }  // namespace

@@ -8,5 +8,6 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
 execute_process(COMMAND ${Python3_EXECUTABLE} -B -m symbols generate ${generated}
                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
 
-add_library(cudnnshim_symbols STATIC ${generated}/registry/enums.cpp ${generated}/registry/signatures.cpp)
+add_library(cudnnshim_symbols STATIC ${generated}/registry/enums.cpp ${generated}/registry/signatures.cpp
+            ${generated}/registry/plan.cpp)
 target_include_directories(cudnnshim_symbols PUBLIC ${PROJECT_SOURCE_DIR} ${generated})

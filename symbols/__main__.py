@@ -24,7 +24,7 @@ def generate(registry: Registry, out: Path) -> None:
     libraries = Planner(registry).libraries()
     entries = Entries(registry)
     files = _under("registry", internal_files(registry, entries, libraries))
-    files |= _under("testing", testing_files(registry, entries, libraries))
+    files |= _under("testing", testing_files(registry, entries))
     for library in libraries:
         files[f"{library.key}/exports.cpp"] = library_source(registry, entries, library)
         files[f"{library.key}/exports.map"] = version_script(library)

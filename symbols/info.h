@@ -87,4 +87,14 @@ struct Signature {
 std::span<const Signature> all_signatures();
 ValueInfo element_info(int attribute_type);
 
+// How one library serves one function on one backend: see symbols/data/treatments.txt.
+struct PlanRow {
+  const char* library;  // "v4" to "v9", or "extended".
+  int backend;
+  int entry;  // The function's id.
+  const char* kind;
+  const char* detail;
+};
+std::span<const PlanRow> plan();
+
 }  // namespace cudnnshim

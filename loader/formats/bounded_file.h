@@ -66,8 +66,7 @@ class BoundedFile {
   }
 
   // A zero-terminated name.
-  std::string name(uint64_t offset) {
-    constexpr uint64_t longest_name = 256;
+  std::string name(uint64_t offset, uint64_t longest_name = 256) {
     require(offset, 1);
     const std::string text = bytes(offset, std::min(longest_name, size_ - offset));
     return text.substr(0, text.find('\0'));

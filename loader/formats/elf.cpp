@@ -12,6 +12,7 @@ constexpr uint16_t own_machine = 183;
 constexpr uint16_t own_machine = 62;
 #endif
 constexpr uint64_t most_dynamic_entries = 4096;
+constexpr uint64_t longest_path = 2048;
 constexpr uint32_t longest_chain = 4096;
 
 enum SegmentType : uint32_t { load_segment = 1, dynamic_segment = 2 };
@@ -22,6 +23,8 @@ enum Tag : uint64_t {
   strings_tag = 5,
   symbols_tag = 6,
   name_tag = 14,
+  rpath_tag = 15,
+  runpath_tag = 29,
   hash_tag = 0x6FFFFEF5,
 };
 
@@ -62,6 +65,8 @@ class Elf final : public Image {
     if (strings_ == 0 || symbols_ == 0) throw BadFile("it has no symbols");
     for (const DynamicEntry& entry : dynamic_) {
       if (entry.tag == name_tag) name = file.name(strings_ + entry.value);
+      if (entry.tag == rpath_tag) rpath = file.name(strings_ + entry.value, longest_path);
+      if (entry.tag == runpath_tag) runpath = file.name(strings_ + entry.value, longest_path);
       if (entry.tag == needed_tag) needed.push_back(file.name(strings_ + entry.value));
     }
   }
@@ -89,6 +94,20 @@ class Elf final : public Image {
       if (file_.name(all[names].offset + each.name) == wanted) return Range{each.offset, each.size};
     }
     return std::nullopt;
+  }
+
+  std::vector<std::string> imported(std::string_view start) override {
+    std::vector<std::string> names;
+    const Range symbols = section(".dynsym").value_or(Range{});
+    const std::string table = file_.bytes(symbols.offset, symbols.size);
+    for (size_t at = 0; at + sizeof(Symbol) <= table.size(); at += sizeof(Symbol)) {
+      Symbol symbol{};
+      std::memcpy(&symbol, &table[at], sizeof symbol);
+      if (symbol.section != 0) continue;
+      std::string text = file_.name(strings_ + symbol.name);
+      if (text.starts_with(start)) names.push_back(std::move(text));
+    }
+    return names;
   }
 
  private:

@@ -14,6 +14,7 @@ constexpr uint16_t own_machine = 0x8664;
 constexpr uint16_t x86_machine = 0x14C;
 constexpr uint16_t most_sections = 96;
 constexpr uint64_t most_imports = 1024;
+constexpr uint64_t most_symbols = 100'000;
 constexpr uint64_t most_resource_bytes = 64 << 10;
 
 struct Section {
@@ -32,7 +33,8 @@ struct Exports {
 };
 
 struct Import {
-  std::array<uint32_t, 3> unused;
+  uint32_t symbols;
+  std::array<uint32_t, 2> unused;
   uint32_t name, addresses;
 };
 
@@ -49,6 +51,7 @@ class Pe final : public Image {
       const auto entry = element<Import>(imports.address, i);
       if (entry.name == 0) break;
       needed.push_back(file.name(offset_of(entry.name)));
+      symbol_tables_.push_back(entry.symbols != 0 ? entry.symbols : entry.addresses);
     }
   }
 
@@ -84,6 +87,21 @@ class Pe final : public Image {
       }
     }
     return std::nullopt;
+  }
+
+  std::vector<std::string> imported(std::string_view start) override {
+    std::vector<std::string> names;
+    uint64_t budget = most_symbols;
+    for (const uint32_t table : symbol_tables_) {
+      for (uint64_t i = 0; budget != 0; ++i, --budget) {
+        const auto symbol = element<int64_t>(table, i);
+        if (symbol == 0) break;
+        if (symbol < 0) continue;  // By ordinal.
+        std::string text = file_.name(offset_of(static_cast<uint64_t>(symbol)) + sizeof(uint16_t));
+        if (text.starts_with(start)) names.push_back(std::move(text));
+      }
+    }
+    return names;
   }
 
   // The FileVersion string of the resources. Both it and its key are ASCII, stored as UTF-16.
@@ -126,6 +144,7 @@ class Pe final : public Image {
   BoundedFile& file_;
   std::vector<Section> sections_;
   Exports exports_{};
+  std::vector<uint32_t> symbol_tables_;
 };
 
 }  // namespace

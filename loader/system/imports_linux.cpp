@@ -101,6 +101,7 @@ void replace_imports(const Module& module, std::span<const Import> imports) {
   const DynamicSection dynamic(map->l_addr, map->l_ld);
   const auto* symbols = dynamic.table<Elf64_Sym>(DT_SYMTAB);
   const char* strings = dynamic.table<char>(DT_STRTAB);
+  if (symbols == nullptr || strings == nullptr) return;
 
   const auto replace_in = [&](Elf64_Sxword table, Elf64_Sxword size, size_t first) {
     const std::span all(dynamic.table<Elf64_Rela>(table), dynamic.value(size) / sizeof(Elf64_Rela));

@@ -9,7 +9,13 @@ from ..registry import Registry
 from .entries import Entries
 from .slots import slot_name
 
-SHIM_API = ("cudnnshimGetLevel", "cudnnshimProbe", "cudnnshimGetCrashReport", "cudnnshimShare")
+SHIM_API = (
+    "cudnnshimGetLevel",
+    "cudnnshimProbe",
+    "cudnnshimGetCrashReport",
+    "cudnnshimShare",
+    "cudnnshimWasCalled",
+)
 
 
 def version_script(library: Library) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 
 from ..declarations import Function
@@ -79,6 +80,19 @@ def _adapters(entries: Entries, libraries: list[Library]) -> str:
     return _header(['"registry/api.h"'], "cudnnshim::adapters", lines)
 
 
+def _plan(entries: Entries, libraries: list[Library]) -> str:
+    rows = (
+        f'  {{"{library.key}", {backend}, fn::{entries.name_of(export.function)}::info.id, '
+        f'"{treatment.kind}", {json.dumps(treatment.detail)}}},'
+        for library in libraries
+        for export in library.exports.values()
+        for backend, treatment in export.treatments.items()
+    )
+    table = ["static constexpr PlanRow rows[] = {", *rows, "};"]
+    function = "std::span<const PlanRow> plan() { return rows; }"
+    return _source(['"registry/api.h"'], "cudnnshim", [*table, function])
+
+
 def internal_files(
     registry: Registry, entries: Entries, libraries: list[Library]
 ) -> dict[str, str]:
@@ -86,6 +100,7 @@ def internal_files(
     return {
         "api.h": _api(registry, entries),
         "enums.cpp": _enum_tables(registry),
+        "plan.cpp": _plan(entries, libraries),
         "adapters.h": _adapters(entries, libraries),
         "real.h": _header(
             ['"shim/backend_call.h"'],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plan import BACKENDS, Library
+from ..plan import BACKENDS
 from ..registry import Registry
 from .entries import Entries
 
@@ -16,19 +16,8 @@ def _fake_backend(registry: Registry, entries: Entries, major: int) -> str:
     return f'#include "tests/fake/receive.h"\n\nusing namespace cudnnshim;\n\n{bodies}'
 
 
-def _plan_rows(entries: Entries, libraries: list[Library]) -> str:
-    return "".join(
-        f'{{"{library.key}", {backend}, fn::{entries.name_of(export.function)}::info.id, '
-        f'"{treatment.kind}", "{treatment.detail}"}},\n'
-        for library in libraries
-        for export in library.exports.values()
-        for backend, treatment in export.treatments.items()
-    )
-
-
-def testing_files(registry: Registry, entries: Entries, libraries: list[Library]) -> dict[str, str]:
+def testing_files(registry: Registry, entries: Entries) -> dict[str, str]:
     return {
         **{f"fake{major}.cpp": _fake_backend(registry, entries, major) for major in BACKENDS},
         "entries.inc": "".join(f"ENTRY({entry})\n" for entry in entries.functions),
-        "plan.inc": _plan_rows(entries, libraries),
     }

@@ -27,7 +27,7 @@ void* cudnn = nullptr;
 const char* way = "";
 const char* second_library = nullptr;
 
-#define CALL(name) reinterpret_cast<fn::name::Type*>(find_symbol(cudnn, #name))
+#define CALL(name) (reinterpret_cast<fn::name::Type*>(find_symbol(cudnn, #name)))
 
 void show(const char* name, long long value) { std::printf("%s=%lld\n", name, value); }
 

@@ -1,6 +1,7 @@
 /* What the test clients need from Linux or Windows. */
 #pragma once
 
+/* NOLINTBEGIN(modernize-*): it is C. */
 #include <stdio.h>
 #include <string.h>
 
@@ -39,3 +40,4 @@ static inline void print_mapped_files(void) {
   fclose(maps);
 }
 #endif
+/* NOLINTEND(modernize-*) */

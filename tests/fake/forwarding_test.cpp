@@ -13,18 +13,6 @@
 namespace cudnnshim::test {
 namespace {
 
-struct Row {
-  const char* library;
-  int backend;
-  int entry;
-  const char* kind;
-  const char* detail;
-};
-
-const std::vector<Row> plan{
-#include "testing/plan.inc"
-};
-
 struct Call {
   std::string name;
   std::vector<uint64_t> arguments;
@@ -80,7 +68,7 @@ TEST_CASE("arguments arrive unchanged, and the status is the level's own") {
   answer = backend == 9 ? 2000 : 3;
   std::map<std::string, Cudnn> libraries;
   int checked = 0;
-  for (const Row& row : plan) {
+  for (const PlanRow& row : plan()) {
     const std::string key = row.library;
     const std::string kind = row.kind;
     if (row.backend != backend || kind == "adapt" || kind == "own") continue;

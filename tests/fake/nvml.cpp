@@ -6,14 +6,31 @@
 #include "tests/fake/export.h"
 
 namespace {
-std::string_view gpus() { return std::getenv("FAKE_GPUS"); }
+
+const char* variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string_view gpus() { return variable("FAKE_GPUS"); }
+
 }  // namespace
 
 FAKE_EXPORT int nvmlInit_v2() { return 0; }
 FAKE_EXPORT int nvmlShutdown() { return 0; }
 
 FAKE_EXPORT int nvmlSystemGetCudaDriverVersion_v2(int* version) {
-  *version = std::atoi(std::getenv("FAKE_CUDA"));
+  *version = std::atoi(variable("FAKE_CUDA"));
+  return 0;
+}
+
+FAKE_EXPORT int nvmlSystemGetDriverVersion(char* text, unsigned size) {
+  std::string_view("470.82").copy(text, size);
+  return 0;
+}
+
+FAKE_EXPORT int nvmlDeviceGetName(const char* /*device*/, char* text, unsigned size) {
+  std::string_view("Fake GPU").copy(text, size);
   return 0;
 }
 

@@ -24,6 +24,7 @@ inline void ask_everything(Image& image, BoundedFile& file) {
   if (const auto address = image.exported("answer")) file.number<int>(image.offset_of(*address));
   image.section(".nv_fatbin");
   image.label();
+  image.imported("S");
 }
 
 }  // namespace cudnnshim::loader

@@ -1,7 +1,8 @@
 import functools
+import re
 
 import pytest
-from harness import BUILD, CLIENT, joined, run
+from harness import BUILD, CLIENT, EIGHT_DLLS, MINGW, NINE_DLLS, joined, library, link_copy, run
 
 
 def installed(tmp_path_factory, preset):
@@ -43,3 +44,46 @@ def client(prefix, report_for):
         return run(report_for(root), LD_LIBRARY_PATH=joined(root / "lib", *behind), **options)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def cublas(tmp_path_factory):
+    """Stand-ins, so that it does not matter which cuBLAS this machine has."""
+    folder = tmp_path_factory.mktemp("cublas")
+    for major in (11, 12, 13):
+        for name in ("cublas", "cublasLt"):
+            library(folder / f"lib{name}.so.{major}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def needs_zlib(tmp_path_factory):
+    """NVIDIA's 8.9.4, but for a stand-in part that imports zlib by ordinal as 8.3 to 8.9.3 do."""
+    folder = tmp_path_factory.mktemp("zlib")
+    (folder / "zlib.def").write_text(
+        "LIBRARY zlibwapi\nEXPORTS\ncompress @2 NONAME\nuncompress @26 NONAME\n"
+    )
+    run("x86_64-w64-mingw32-dlltool", "-d", "zlib.def", "-l", "zlib.a", cwd=folder)
+    install = link_copy(EIGHT_DLLS, folder / "bin", without=["cnn_infer"])
+    source = """int compress(), uncompress();
+        int cudnnCnnInferVersionCheck(void) {
+          char packed[99], text[99] = "";
+          long size = 99, length = 99;
+          compress(packed, &size, "cuDNN", 6);
+          return uncompress(text, &length, packed, size) != 0 || text[2] != 'D';
+        }"""
+    library(install / "cudnn_cnn_infer64_8.dll", source, folder / "zlib.a", compiler=MINGW)
+    return install
+
+
+@pytest.fixture(scope="session")
+def program_files(tmp_path_factory):
+    """As NVIDIA's installer leaves it. No wheel has 9.29 for CUDA 11, so one is relabelled."""
+    root = tmp_path_factory.mktemp("programs")
+    link_copy(NINE_DLLS, root / "NVIDIA/CUDNN/v9.29/bin/12.8/x64")
+    for_11 = link_copy(NINE_DLLS, root / "NVIDIA/CUDNN/v9.29/bin/11.8", without=["_ops"])
+    code = bytearray((NINE_DLLS / "cudnn_ops64_9.dll").read_bytes())
+    for entry in re.finditer(rb"(?s)\x01\x00\x01\x01.{20}\x08\x00\x08\x00\x78\x00\x00\x00", code):
+        code[entry.start() + 26] = 7  # The major of the PTX language.
+    (for_11 / "cudnn_ops64_9.dll").write_bytes(code)
+    return root

@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -10,6 +12,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 CLIENT = ROOT / "tests/clients/report.c"
 FAULTY = BUILD / "linux/tests/faulty"
+NVML = BUILD / "linux/tests/fake_nvml"
+BASE_PYTHON = Path(sys.executable).resolve()
+PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
+EIGHT_DLLS, NINE_DLLS = (BUILD / f"cudnn/{major}-windows/bin" for major in (8, 9))
 MINGW = "x86_64-w64-mingw32-gcc-posix"
 LEVELS = range(4, 10)
 
@@ -73,6 +79,16 @@ def crash(level_or_file, *words, **options):
     return run(BUILD / "linux/tests/crash", file, *words, **{"CUDNNSHIM_PATH": FAULTY} | options)
 
 
+def tool(*words, path=(), **options):
+    options = {"LD_LIBRARY_PATH": joined(*path), "check": False} | options
+    return run(BUILD / "linux/stage/bin/cudnnshim", *words, **options)
+
+
+def venv(root, *flags):
+    run(BASE_PYTHON, "-m", "venv", "--without-pip", *flags, root)
+    return root / "bin/python"
+
+
 def windows(path):
     return "Z:" + str(path).replace("/", "\\")
 
@@ -91,6 +107,19 @@ def wine(*command, path=(), **options):
         LC_ALL="C.UTF-8",
         **options,
     )
+
+
+def windows_tool(*words, **options):
+    return wine(BUILD / "mingw/stage/bin/cudnnshim.exe", *words, **{"check": False} | options)
+
+
+def build_client(file, level, *flags, front=None, compiler="cc"):
+    """clients/report.c, linked to a level's front, or to the one given."""
+    root = BUILD / f"{'linux' if compiler == 'cc' else 'mingw'}/stage/lib/cudnnshim/v{level}"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    link = [front] if front else [f"-L{root}/lib", "-lcudnn"]
+    run(compiler, CLIENT, f"-I{BUILD}/linux/generated/v{level}/include", *link, *flags, "-o", file)
+    return file
 
 
 def library(file, source="", *flags, compiler="cc"):
@@ -131,3 +160,15 @@ def elf_exports(file):
 def dll_exports(file):
     text = run("x86_64-w64-mingw32-objdump", "-p", file).stdout
     return set(re.findall(r"^\t\[ *\d+\] (\w+)$", text, re.MULTILINE))
+
+
+def broken_install(folder, part, fault):
+    """9.20 with one part missing, damaged or of another release. Returns that part."""
+    install = link_copy(real("9.20") / "lib", folder / "lib", without=[f"_{part}."])
+    file = install / f"libcudnn_{part}.so.9"
+    if fault == "damaged":
+        with (real("9.20") / "lib" / file.name).open("rb") as whole:
+            file.write_bytes(whole.read(100_000))
+    elif fault == "of another release":
+        file.symlink_to(real("9.2") / "lib" / file.name)
+    return file

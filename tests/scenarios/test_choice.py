@@ -2,7 +2,7 @@
 
 import pytest
 from harness import (
-    BUILD,
+    NVML,
     answers,
     backend_folders,
     calls,
@@ -13,7 +13,6 @@ from harness import (
     shim,
 )
 
-NVML = BUILD / "linux/tests/fake_nvml"
 OLD, NEW, EIGHT = (real(name) / "lib" for name in ("9.2", "9.20", 8))
 
 
@@ -25,16 +24,6 @@ def chosen(gpus, cuda, level, *path, **options):
     done = on_gpu(gpus, cuda, shim(level), "cudnnGetVersion", path=path, **options)
     assert done.stderr == ""
     (folder,) = backend_folders(done)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def cublas(tmp_path_factory):
-    """Stand-ins, so that it does not matter which cuBLAS this machine has."""
-    folder = tmp_path_factory.mktemp("cublas")
-    for major in (11, 12, 13):
-        for name in ("cublas", "cublasLt"):
-            library(folder / f"lib{name}.so.{major}")
     return folder
 
 

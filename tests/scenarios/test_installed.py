@@ -10,7 +10,13 @@ from symbols.registry import Registry
 
 REGISTRY = Registry.load()
 EXAMPLE = ROOT / "examples/removed_name.c"
-OWN_API = {"cudnnshimGetLevel", "cudnnshimProbe", "cudnnshimGetCrashReport", "cudnnshimShare"}
+OWN_API = {
+    "cudnnshimGetLevel",
+    "cudnnshimProbe",
+    "cudnnshimGetCrashReport",
+    "cudnnshimShare",
+    "cudnnshimWasCalled",
+}
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only")
 
 

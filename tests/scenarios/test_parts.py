@@ -7,6 +7,7 @@ from harness import (
     CLIENT,
     answers,
     backend_folders,
+    broken_install,
     calls,
     healthy,
     joined,
@@ -77,17 +78,6 @@ def test_two_majors_in_one_folder_each_serve_their_level(tmp_path):
     for level, folder in ((8, real(8) / "lib"), (9, NEW)):
         done = calls(shim(level), "cudnnCreateRNNDescriptor", path=[both])
         assert (backend_folders(done), done.stderr) == ({folder}, "")
-
-
-def broken_install(folder, part, fault):
-    install = link_copy(NEW, folder / "lib", without=[f"_{part}."])
-    file = install / f"libcudnn_{part}.so.9"
-    if fault == "damaged":
-        with (NEW / file.name).open("rb") as whole:
-            file.write_bytes(whole.read(100_000))
-    elif fault == "of another release":
-        file.symlink_to(OLD / file.name)
-    return file
 
 
 @pytest.mark.parametrize("fault", ["missing", "damaged", "of another release"])

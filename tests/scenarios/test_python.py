@@ -1,11 +1,18 @@
 """The cuDNN of the Python that is running is found, with no variable set."""
 
-import sys
-import sysconfig
-from pathlib import Path
-
 import pytest
-from harness import answers, backend_folders, library, link_copy, real, run, shim
+from harness import (
+    BASE_PYTHON,
+    PACKAGES,
+    answers,
+    backend_folders,
+    library,
+    link_copy,
+    real,
+    run,
+    shim,
+    venv,
+)
 
 SCRIPT = """
 import ctypes, sys
@@ -15,14 +22,7 @@ print("tensor=%d" % cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void
 for line in open("/proc/self/maps"):
     print("mapped=" + line[line.find("/"):].strip())
 """
-PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
-BASE_PYTHON = Path(sys.executable).resolve()
 WHEEL = {real("9.2") / "lib"}
-
-
-def venv(root, *flags):
-    run(BASE_PYTHON, "-m", "venv", "--without-pip", *flags, root)
-    return root / "bin/python"
 
 
 def add_wheel(packages, folder="nvidia/cudnn/lib"):

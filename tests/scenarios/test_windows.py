@@ -1,12 +1,13 @@
 """The DLLs, under Wine."""
 
-import re
 import shutil
 
 import pytest
 from harness import (
     BUILD,
+    EIGHT_DLLS,
     MINGW,
+    NINE_DLLS,
     ROOT,
     answers,
     backend_folders,
@@ -14,14 +15,12 @@ from harness import (
     library,
     link_copy,
     mapped,
-    real,
     run,
     shim_dll,
     windows,
     wine,
 )
 
-EIGHT, NINE = real("8-windows") / "bin", real("9-windows") / "bin"
 STAGE = BUILD / "mingw/stage/lib/cudnnshim"
 
 
@@ -43,14 +42,14 @@ def client(windows_prefix, report_for):
 
 
 def test_the_shim_ahead_on_path_forwards_to_nvidias_dll_of_the_same_name(client):
-    done = client(9, NINE, CUDNNSHIM_TRACE=1)
+    done = client(9, NINE_DLLS, CUDNNSHIM_TRACE=1)
     assert answers(done) == healthy(92900, 9)
     assert " cudnnGetVersion() -> 92900" in done.stderr
 
 
 @pytest.mark.parametrize(("level", "version"), [(5, 5110), (8, 8907)])
 def test_an_old_level_runs_on_nvidias_dlls(client, level, version):
-    done = client(level, NINE)
+    done = client(level, NINE_DLLS)
     assert answers(done) == healthy(version)
     assert done.stderr == ""
 
@@ -63,7 +62,7 @@ def test_a_second_copy_of_the_shim_is_passed_over(client, windows_prefix, tmp_pa
 
 
 def test_paths_may_have_quotes_spaces_and_accents(client, tmp_path):
-    install = link_copy(NINE, tmp_path / "Program Files é 日本/bin")
+    install = link_copy(NINE_DLLS, tmp_path / "Program Files é 日本/bin")
     log = install / "journal é.log"
     done = client(
         8,
@@ -79,26 +78,6 @@ def test_with_no_cudnn_outside_the_working_folder_one_message_says_so(client):
     done = client(8, cwd=BUILD / "mingw/tests/fake9")
     assert answers(done)["tensor"] == "1"
     assert done.stderr.count("found no usable cuDNN") == 1
-
-
-@pytest.fixture(scope="module")
-def needs_zlib(tmp_path_factory):
-    """NVIDIA's 8.9.4, but for a stand-in part that imports zlib by ordinal as 8.3 to 8.9.3 do."""
-    folder = tmp_path_factory.mktemp("zlib")
-    (folder / "zlib.def").write_text(
-        "LIBRARY zlibwapi\nEXPORTS\ncompress @2 NONAME\nuncompress @26 NONAME\n"
-    )
-    run("x86_64-w64-mingw32-dlltool", "-d", "zlib.def", "-l", "zlib.a", cwd=folder)
-    install = link_copy(EIGHT, folder / "bin", without=["cnn_infer"])
-    source = """int compress(), uncompress();
-        int cudnnCnnInferVersionCheck(void) {
-          char packed[99], text[99] = "";
-          long size = 99, length = 99;
-          compress(packed, &size, "cuDNN", 6);
-          return uncompress(text, &length, packed, size) != 0 || text[2] != 'D';
-        }"""
-    dll(install / "cudnn_cnn_infer64_8.dll", source, folder / "zlib.a")
-    return install
 
 
 def test_without_zlib_nvidias_front_dies_and_the_shim_brings_its_own(needs_zlib):
@@ -132,19 +111,6 @@ def test_a_lone_shim_names_the_zlib_that_is_missing(needs_zlib, tmp_path):
     assert "it needs zlibwapi.dll, which was not found" in done.stderr
 
 
-@pytest.fixture(scope="module")
-def program_files(tmp_path_factory):
-    """As NVIDIA's installer leaves it. No wheel has 9.29 for CUDA 11, so one is relabelled."""
-    root = tmp_path_factory.mktemp("programs")
-    link_copy(NINE, root / "NVIDIA/CUDNN/v9.29/bin/12.8/x64")
-    for_11 = link_copy(NINE, root / "NVIDIA/CUDNN/v9.29/bin/11.8", without=["_ops"])
-    code = bytearray((NINE / "cudnn_ops64_9.dll").read_bytes())
-    for entry in re.finditer(rb"(?s)\x01\x00\x01\x01.{20}\x08\x00\x08\x00\x78\x00\x00\x00", code):
-        code[entry.start() + 26] = 7  # The major of the PTX language.
-    (for_11 / "cudnn_ops64_9.dll").write_bytes(code)
-    return root
-
-
 @pytest.mark.parametrize(("runtime", "below"), [("110", "11.8"), ("12", "12.8/x64")])
 def test_of_the_folders_below_bin_that_for_the_clients_cuda_is_used(
     program_files, tmp_path, runtime, below
@@ -164,27 +130,29 @@ def test_nvidias_folder_in_program_files_is_searched(program_files):
 
 def test_the_running_pythons_wheel_is_found(tmp_path):
     """With a stand-in for Python's DLL."""
-    wheel = link_copy(NINE, tmp_path / "Lib/site-packages/nvidia/cudnn/bin")
+    wheel = link_copy(NINE_DLLS, tmp_path / "Lib/site-packages/nvidia/cudnn/bin")
     (tmp_path / "pyvenv.cfg").write_text("home = C:\\Python312\n")
     source = f"""int Py_IsInitialized(void) {{ return 1; }}
         const char* Py_GetVersion(void) {{ return "3.12.1 (main)"; }}
         const void* Py_GetProgramFullPath(void) {{ return L"Z:{tmp_path}/Scripts/python.exe"; }}"""
     python = dll(tmp_path / "python312.dll", source)
-    assert backend_folders(calls(windows(python), shim_dll(9), "finalize", path=[NINE])) == {wheel}
+    assert backend_folders(calls(windows(python), shim_dll(9), "finalize", path=[NINE_DLLS])) == {
+        wheel
+    }
 
 
 def test_engines_come_only_from_the_chosen_folder(tmp_path):
-    install = link_copy(NINE, tmp_path / "bin", without=["runtime_compiled"])
-    done = calls(shim_dll(9), "finalize", path=[NINE], CUDNNSHIM_PATH=windows(install))
+    install = link_copy(NINE_DLLS, tmp_path / "bin", without=["runtime_compiled"])
+    done = calls(shim_dll(9), "finalize", path=[NINE_DLLS], CUDNNSHIM_PATH=windows(install))
     assert answers(done) == {"finalize": "1008"}
     assert backend_folders(done) == {install}
     assert "cudnn_engines_runtime_compiled64_9.dll, which cannot be used" in done.stderr
 
 
 def test_a_dll_of_another_release_is_named(tmp_path):
-    install = link_copy(NINE, tmp_path / "bin", without=["_cnn"])
+    install = link_copy(NINE_DLLS, tmp_path / "bin", without=["_cnn"])
     label, older = ("9.29.0.40".encode("utf-16le"), "9.28.0.40".encode("utf-16le"))
-    content = (NINE / "cudnn_cnn64_9.dll").read_bytes().replace(label, older)
+    content = (NINE_DLLS / "cudnn_cnn64_9.dll").read_bytes().replace(label, older)
     (install / "cudnn_cnn64_9.dll").write_bytes(content)
     done = calls(shim_dll(9), "cudnnCnnVersionCheck", path=[install])
     assert answers(done) == {"cudnnCnnVersionCheck": "3000"}
@@ -192,7 +160,7 @@ def test_a_dll_of_another_release_is_named(tmp_path):
 
 
 def test_the_gpu_decides_between_nvidias_dlls():
-    path = [NINE, EIGHT, BUILD / "mingw/tests/fake_nvml"]
+    path = [NINE_DLLS, EIGHT_DLLS, BUILD / "mingw/tests/fake_nvml"]
     for gpu, release in ((61, "8.9.4"), (86, "9.29.0")):
         done = calls(shim_dll(7), "probe", path=path, FAKE_GPUS=gpu, FAKE_CUDA=12080)
         assert answers(done)["release"] == release
@@ -200,10 +168,10 @@ def test_the_gpu_decides_between_nvidias_dlls():
 
 def test_nvidias_8_front_reaches_9_through_the_parts_folder(windows_prefix, report_for, tmp_path):
     root = windows_prefix / "lib/cudnnshim/v8"
-    (tmp_path / "cudnn64_8.dll").symlink_to(EIGHT / "cudnn64_8.dll")
-    done = wine(report_for(root, MINGW), path=[tmp_path, root / "bin/parts", NINE])
+    (tmp_path / "cudnn64_8.dll").symlink_to(EIGHT_DLLS / "cudnn64_8.dll")
+    done = wine(report_for(root, MINGW), path=[tmp_path, root / "bin/parts", NINE_DLLS])
     assert (answers(done), done.stderr) == (healthy(8907), "")
-    assert backend_folders(done) == {tmp_path, NINE}
+    assert backend_folders(done) == {tmp_path, NINE_DLLS}
 
 
 def test_a_removed_name_works_with_lcudnnshim(windows_prefix, tmp_path):
@@ -217,4 +185,4 @@ def test_a_removed_name_works_with_lcudnnshim(windows_prefix, tmp_path):
         "-o",
         program,
     )
-    assert "takes 4800 bytes" in wine(program, path=[windows_prefix / "bin", NINE]).stdout
+    assert "takes 4800 bytes" in wine(program, path=[windows_prefix / "bin", NINE_DLLS]).stdout

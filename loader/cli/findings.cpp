@@ -1,0 +1,56 @@
+#include "loader/cli/findings.h"
+
+#include <algorithm>
+
+#include "loader/text.h"
+
+namespace cudnnshim::cli {
+namespace {
+
+constexpr char separator = os::is_windows ? '\\' : '/';
+
+// With its separator. Empty when it is unknown, or the root.
+std::string home_folder() {
+  const std::string home = os::environment(os::is_windows ? "USERPROFILE" : "HOME").value_or("");
+  return to_path(home).has_relative_path() ? to_text(to_path(home) / "") : "";
+}
+
+}  // namespace
+
+void Findings::add(Finding finding) {
+  if (std::ranges::find(all_, finding) == all_.end()) all_.push_back(std::move(finding));
+}
+
+bool Findings::has_problem() const { return std::ranges::any_of(all_, &Finding::is_problem); }
+
+std::string for_shell(const os::Path& path) {
+  std::string text = to_text(path);
+  const std::string home = home_folder();
+  const bool is_at_home = !home.empty() && text.starts_with(home);
+  if (is_at_home) text.erase(0, home.size());
+  if (os::is_windows) return (is_at_home ? "\"%USERPROFILE%\\" : "\"") + text + '"';
+
+  if (text.find_first_of(" \t\n'\"\\$`!&|;<>(){}[]*?#~") != std::string::npos) {
+    for (size_t at = text.find('\''); at != std::string::npos; at = text.find('\'', at + 4)) {
+      text.replace(at, 1, "'\\''");
+    }
+    text = '\'' + text + '\'';
+  }
+  return (is_at_home ? "~/" : "") + text;
+}
+
+std::string without_home(std::string text) {
+  std::string home = home_folder();
+  if (home.empty()) return text;
+  home.pop_back();
+  for (size_t at = text.find(home); at != std::string::npos; at = text.find(home, at + 1)) {
+    const size_t end = at + home.size();
+    const bool starts_path =
+        at == 0 || std::string_view(" (\"'").find(text[at - 1]) != std::string::npos;
+    if (starts_path && (end == text.size() || text[end] == separator))
+      text.replace(at, home.size(), "~");
+  }
+  return text;
+}
+
+}  // namespace cudnnshim::cli

@@ -1,0 +1,17 @@
+// How the shim serves the functions that a client imports.
+#pragma once
+
+#include "loader/cli/client.h"
+
+namespace cudnnshim::cli {
+
+struct ImportsSorted {
+  std::vector<std::string> forwarded;
+  std::vector<std::string> adapted;
+  std::vector<std::string> refused;  // Each with its reason.
+  std::vector<std::string> unknown;  // The level does not export these.
+};
+
+ImportsSorted sort_imports(const Client& client, int backend_major);
+
+}  // namespace cudnnshim::cli

@@ -1,0 +1,17 @@
+// Which files put the shim in front of a target's clients.
+#pragma once
+
+#include "loader/cli/record.h"
+#include "loader/cli/target.h"
+
+namespace cudnnshim::cli {
+
+struct Step {
+  Placed placed;
+  std::string contents;
+};
+
+// As it will be once `earlier` is undone. Throws when a client cannot be served.
+std::vector<Step> plan_install(const Target& target, const Record& earlier);
+
+}  // namespace cudnnshim::cli

@@ -1,0 +1,124 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+
+#include "loader/cli/confirm.h"
+#include "loader/cli/doctor.h"
+#include "loader/cli/install.h"
+#include "loader/cli/process.h"
+#include "loader/cli/run.h"
+
+namespace cudnnshim::cli {
+namespace {
+
+enum ExitCode { healthy = 0, problem = 1, wrong_usage = 2 };
+
+class Tool {
+ public:
+  Tool() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "cudnnshim " CUDNNSHIM_RELEASE);
+    add_doctor();
+    add_run();
+    add_install("install", "Put the shim into a Python environment or an application's folder",
+                [this] { install(named_target(), is_dry_run_); });
+    add_install("uninstall", "Undo that", [this] {
+      const os::Path path = resolve(target_);
+      uninstall(is_directory(path) ? canonical(path) : named_target().path, is_dry_run_);
+    });
+    add_confirm();
+  }
+
+  int main(std::vector<std::string> words) {
+    // The command's own arguments never meet the parser.
+    if (const auto divider = std::ranges::find(words, "--");
+        divider != words.end() && words[0] == "run") {
+      run_.command.assign(divider + 1, words.end());
+      words.erase(divider, words.end());
+    }
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+      return exit_code_;
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? healthy : wrong_usage;
+    }
+  }
+
+ private:
+  [[nodiscard]] Target named_target() const { return read_target(resolve(target_)); }
+
+  void add_doctor() {
+    CLI::App* command =
+        app_.add_subcommand("doctor", "Say what is wrong with cuDNN here, and how to fix it");
+    command->add_option("target", target_,
+                        "A program, a library, a Python environment or a cuDNN folder");
+    command->add_flag("--json", doctor_.as_json, "Print the report as JSON");
+    command->add_flag("--no-gpu-test", doctor_.skips_gpu_test, "Do not run a convolution");
+    command->add_option("--timeout", doctor_.seconds, "Seconds that trying cuDNN may take")
+        ->check(CLI::Range(1, 3600))
+        ->capture_default_str();
+    command->callback([this] {
+      exit_code_ = doctor(target_.empty() ? Target{} : named_target(), doctor_) ? healthy : problem;
+    });
+  }
+
+  void add_run() {
+    CLI::App* command = app_.add_subcommand(
+        "run", "Run a program with the shim in front: run [OPTIONS] -- COMMAND...");
+    command->allow_extras();
+    command
+        ->add_flag("--trace{text}", run_.trace,
+                   "Trace its calls: --trace, --trace=json or --trace=summary")
+        ->transform(CLI::IsMember({"text", "json", "summary"}, CLI::ignore_case));
+    command->add_option("--cudnn", run_.cudnn, "The cuDNN to use");
+    command->add_option("--level", run_.level, "The cuDNN major that it was built for")
+        ->check(CLI::Range(4, 9));
+    command->callback([this, command] {
+      if (run_.command.empty() || command->remaining_size() != 0) {
+        throw UsageError(
+            "use: cudnnshim run [--trace[=FORMAT]] [--cudnn PATH] [--level N] -- COMMAND...");
+      }
+      exit_code_ = run(run_);
+    });
+  }
+
+  void add_install(const char* name, const char* description, std::function<void()> action) {
+    CLI::App* command = app_.add_subcommand(name, description);
+    command->add_option("target", target_, "A Python environment or an application's folder")
+        ->required();
+    command->add_flag("--dry-run", is_dry_run_, "Only show what would change");
+    command->callback(std::move(action));
+  }
+
+  void add_confirm() {
+    CLI::App* command = app_.add_subcommand("confirm")->group("");
+    command->add_option("--level", run_.level)->required();
+    const CLI::Option* is_jit = command->add_flag("--jit");
+    const CLI::Option* on_gpu = command->add_flag("--gpu");
+    command->callback([this, is_jit, on_gpu] {
+      confirm(run_.level, is_jit->count() != 0, on_gpu->count() != 0);
+    });
+  }
+
+  CLI::App app_{"Runs programs that were built for cuDNN 4 to 9 on the cuDNN that you have.",
+                "cudnnshim"};
+  std::string target_;
+  bool is_dry_run_ = false;
+  DoctorOptions doctor_;
+  RunOptions run_;
+  int exit_code_ = healthy;
+};
+
+}  // namespace
+}  // namespace cudnnshim::cli
+
+int main(int count, char** arguments) {
+  using namespace cudnnshim::cli;
+  try {
+    return Tool().main(own_arguments(count, arguments));
+  } catch (const std::exception& error) {
+    std::cerr << "cudnnshim: " << error.what() << '\n';
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? wrong_usage : problem;
+  }
+}

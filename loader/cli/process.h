@@ -1,0 +1,30 @@
+// What the command line tool needs from the operating system.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "loader/os.h"
+
+namespace cudnnshim::cli {
+
+// The tool's arguments in UTF-8, without its own name.
+std::vector<std::string> own_arguments(int count, char** arguments);
+
+// For this process and its children.
+void set_variable(const char* name, const std::string& value);
+
+// Makes the terminal ready for UTF-8, and says whether stdout is one that shows colour.
+bool prepare_terminal();
+
+struct Finished {
+  bool timed_out = false;
+  std::string ending;  // "exit code 3", "signal 11". Empty for success.
+  std::string output;  // Of stdout and stderr.
+};
+
+// Runs the tool itself. The arguments must need no quoting.
+Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit);
+
+}  // namespace cudnnshim::cli

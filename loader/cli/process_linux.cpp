@@ -1,0 +1,57 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+#include <thread>
+
+#include "loader/cli/c_strings.h"
+#include "loader/cli/process.h"
+
+namespace cudnnshim::cli {
+
+std::vector<std::string> own_arguments(int count, char** arguments) {
+  return {arguments + 1, arguments + count};
+}
+
+void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+
+bool prepare_terminal() { return isatty(STDOUT_FILENO) != 0; }
+
+Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit) {
+  std::vector<std::string> command{"/proc/self/exe"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const std::vector<char*> words = c_strings(command);
+  std::FILE* output = std::tmpfile();
+  const pid_t child = output != nullptr ? fork() : -1;
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (child == 0) {
+    dup2(fileno(output), STDOUT_FILENO);
+    dup2(fileno(output), STDERR_FILENO);
+    execv(words[0], words.data());
+    _exit(127);
+  }
+
+  Finished finished;
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  int status = 0;
+  // A child that is stuck in the driver cannot even be killed, so it is not waited for.
+  while (!finished.timed_out && waitpid(child, &status, WNOHANG) == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    finished.timed_out = std::chrono::steady_clock::now() > deadline;
+  }
+  if (finished.timed_out) kill(child, SIGKILL);
+  if (WIFSIGNALED(status)) finished.ending = "signal " + std::to_string(WTERMSIG(status));
+  if (WEXITSTATUS(status) != 0)
+    finished.ending = "exit code " + std::to_string(WEXITSTATUS(status));
+
+  std::array<char, 4096> text{};
+  std::rewind(output);
+  finished.output.assign(text.data(), std::fread(text.data(), 1, text.size(), output));
+  std::fclose(output);
+  return finished;
+}
+
+}  // namespace cudnnshim::cli

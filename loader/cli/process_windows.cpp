@@ -1,0 +1,69 @@
+#include <windows.h>
+
+#include <array>
+#include <sstream>
+#include <system_error>
+
+#include "loader/cli/process.h"
+#include "loader/text.h"
+
+namespace cudnnshim::cli {
+
+std::vector<std::string> own_arguments(int count, char** /*arguments*/) {
+  wchar_t** wide = CommandLineToArgvW(GetCommandLineW(), &count);
+  std::vector<std::string> words;
+  for (int i = 1; i < count; ++i) words.push_back(to_text(wide[i]));
+  return words;
+}
+
+void set_variable(const char* name, const std::string& value) {
+  SetEnvironmentVariableW(to_path(name).c_str(), to_path(value).c_str());
+}
+
+bool prepare_terminal() {
+  HANDLE output = GetStdHandle(STD_OUTPUT_HANDLE);
+  DWORD mode = 0;
+  return GetConsoleMode(output, &mode) && SetConsoleOutputCP(CP_UTF8) &&
+         SetConsoleMode(output, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+}
+
+Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit) {
+  const os::Path program = os::loaded_libraries().front().file;
+  std::wstring line = L"cudnnshim";
+  for (const std::string& word : arguments) line += L' ' + to_path(word).native();
+
+  std::array<char, 4096> text{};
+  SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
+  const os::Path file = std::filesystem::temp_directory_path() /
+                        ("cudnnshim-" + std::to_string(GetCurrentProcessId()));
+  HANDLE output = CreateFileW(file.c_str(), GENERIC_READ | GENERIC_WRITE, 0, &inherited,
+                              CREATE_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE, nullptr);
+  STARTUPINFOW startup{};
+  startup.cb = sizeof startup;
+  startup.dwFlags = STARTF_USESTDHANDLES;
+  startup.hStdOutput = startup.hStdError = output;
+  PROCESS_INFORMATION child{};
+  if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr,
+                      &startup, &child)) {
+    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+                            "cannot start a process");
+  }
+
+  Finished finished;
+  const auto milliseconds = static_cast<DWORD>(std::chrono::milliseconds(limit).count());
+  finished.timed_out = WaitForSingleObject(child.hProcess, milliseconds) == WAIT_TIMEOUT;
+  if (finished.timed_out) TerminateProcess(child.hProcess, 1);
+  if (DWORD code = 0; GetExitCodeProcess(child.hProcess, &code) && code != 0) {
+    std::ostringstream ending;
+    ending << "exit code " << std::showbase << (code > 0xFFFF ? std::hex : std::dec) << code;
+    finished.ending = ending.str();
+  }
+  DWORD size = 0;
+  SetFilePointer(output, 0, nullptr, FILE_BEGIN);
+  ReadFile(output, text.data(), text.size(), &size, nullptr);
+  finished.output.assign(text.data(), size);
+  for (HANDLE handle : {output, child.hProcess, child.hThread}) CloseHandle(handle);
+  return finished;
+}
+
+}  // namespace cudnnshim::cli

@@ -1,0 +1,44 @@
+// Says at exit when a process of `cudnnshim run` has used cuDNN without going through the shim.
+#include <algorithm>
+#include <cstdio>
+
+#include "loader/names.h"
+#include "loader/surroundings.h"
+#include "loader/text.h"
+
+namespace cudnnshim::loader {
+namespace {
+
+bool has_been_called(const os::LoadedLibrary& library) {
+  const os::Module module = os::loaded(library.file);
+  const os::Code ask =
+      module.handle != nullptr ? os::symbol(module, "cudnnshimWasCalled") : nullptr;
+  return ask != nullptr && reinterpret_cast<int (*)()>(ask)() != 0;
+}
+
+[[gnu::destructor]] void tell_of_bypass() try {
+  std::vector<os::LoadedLibrary> cudnn = os::loaded_libraries();
+  std::erase_if(cudnn, [](const os::LoadedLibrary& library) {
+    return !LibraryName(to_path(library.name)).stem.starts_with("cudnn");
+  });
+  if (std::ranges::any_of(cudnn, has_been_called)) return;
+  for (const os::LoadedLibrary& library : cudnn) {
+    // A front loads the base only when it is called.
+    const int major = LibraryName(to_path(library.name)).major;
+    if (major < 4 || major > 9 ||
+        library.name != (major <= 7 ? front_name(major) : base_name(major)) || is_shim(library)) {
+      continue;
+    }
+    std::fprintf(
+        stderr,
+        "[cudnnshim] warning: the program loaded %s and bypassed the shim. Try --level %d, "
+        "or `cudnnshim install` if it opens cuDNN by its full path.\n",
+        library.file.c_str(), major);
+    return;
+  }
+} catch (const std::exception&) {
+  return;  // Out of memory, and the exit must go on.
+}
+
+}  // namespace
+}  // namespace cudnnshim::loader

@@ -1,0 +1,359 @@
+"""`cudnnshim doctor` names the cause of each broken layout, and chooses as the library does."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+from harness import (
+    BUILD,
+    MINGW,
+    NVML,
+    PACKAGES,
+    backend_folders,
+    broken_install,
+    build_client,
+    calls,
+    joined,
+    library,
+    link_copy,
+    real,
+    run,
+    shim,
+    tool,
+    venv,
+    windows,
+    windows_tool,
+)
+
+OLD, NEW, EIGHT = (real(name) / "lib" for name in ("9.2", "9.20", 8))
+
+
+def doctor(*words, run_tool=tool, **options):
+    done = run_tool("doctor", "--json", *words, **options)
+    report = json.loads(done.stdout)
+    assert (report["schema"], done.returncode) == (1, 0 if report["healthy"] else 1)
+    assert all(each["fix"] for each in report["findings"] if each["severity"] == "problem")
+    return report
+
+
+def on_gpu(gpus, cuda, *words, path=(), **options):
+    return doctor(*words, path=[*path, NVML], FAKE_GPUS=gpus, FAKE_CUDA=cuda, **options)
+
+
+def finding(report, severity, cause):
+    (match,) = (each for each in report["findings"] if cause in each["cause"])
+    assert match["severity"] == severity
+    return match["fix"]
+
+
+def chosen(report, index=0):
+    return report["choices"][index]["installs"][0]["folder"]
+
+
+def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
+    done = tool("doctor", path=[cublas], CUDNNSHIM_PATH=joined(OLD, EIGHT), HOME=real(8).parent)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines() == [
+        "cuDNN for level 9:",
+        "* 9.2.1 for CUDA 11, GPUs 5.0 to 9.0, complete: ~/9.2/lib (CUDNNSHIM_PATH)",
+        "    chosen: it is not older than the level",
+        "  8.9.7 for CUDA 12, GPUs 5.0 to 9.0, complete: ~/8/lib (CUDNNSHIM_PATH)",
+        "    not chosen: the chosen one is not older than the level",
+        "  Tried: it loads",
+        "note: no NVIDIA GPU or driver was found",
+        "Healthy.",
+    ]
+
+
+def test_colour_is_for_a_terminal():
+    terminal, its_end = pty.openpty()
+    subprocess.run(
+        [BUILD / "linux/stage/bin/cudnnshim", "doctor", NEW], stdout=its_end, env={}, check=True
+    )
+    assert b"\033[32mHealthy." in os.read(terminal, 1 << 16)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ((), "subcommand"),
+        (("doctor", "/no/such/thing"), "there is no file or folder /no/such/thing"),
+        (("doctor", __file__), "is no program, library or Python script"),
+        (("doctor", "--timeout", "0"), "--timeout"),
+        (("run", "true"), "-- COMMAND"),
+        (("run", "--trace=xml", "--", "true"), "xml"),
+        (("run", "--level", "3", "--", "true"), "--level"),
+        (("install", NEW), "is not a Python environment"),
+    ],
+)
+def test_wrong_usage_exits_with_2(words, cause):
+    done = tool(*words)
+    assert done.returncode == 2
+    assert cause in done.stderr
+
+
+@pytest.mark.parametrize("name", [7, 8, "9.2", "9-jit", 9])
+def test_a_complete_folder_passes_whatever_the_machine_lacks(name):
+    report = doctor(f' "{real(name)}/" ')
+    assert (report["healthy"], report["choices"][0]["confirmed"]) == (True, "it loads")
+
+
+@pytest.mark.parametrize(
+    ("part", "fault", "cause"),
+    [
+        ("adv", "missing", "it is missing"),
+        ("adv", "damaged", "it is cut short"),
+        ("adv", "of another release", "it is of cuDNN 9.2.1"),
+        ("cnn", "of another release", "it is of another release"),
+        ("engines_runtime_compiled", "of another release", "which cannot be used"),
+    ],
+)
+def test_a_bad_part_is_named(tmp_path, part, fault, cause):
+    file = broken_install(tmp_path, part, fault)
+    report = doctor(file.parent)
+    assert finding(report, "problem", cause) == finding(report, "problem", str(file))
+    assert finding(report, "problem", cause).endswith('"nvidia-cudnn-cu13==9.20.0.*"')
+
+
+def test_an_8_off_the_search_path(tmp_path, cublas):
+    program = build_client(tmp_path / "my app", 8)
+    report = doctor(program, path=[cublas], CUDNN_PATH=real(8))
+    fix = f"cudnnshim run -- '{program}'"
+    assert finding(report, "problem", "does not find libcudnn.so.8") == fix
+    assert finding(report, "note", f"{EIGHT} is not on the search path") == fix
+
+
+@pytest.mark.parametrize(
+    "stray", ["libcudnn_graph.so.9", "libcudnn_cnn.so.9.20.0", "libcudnn_engines_tensor_ir.so.9"]
+)
+def test_a_part_of_another_install_on_the_search_path(tmp_path, cublas, stray):
+    library(tmp_path / stray)
+    report = doctor(path=[tmp_path, cublas], CUDNNSHIM_PATH=NEW)
+    assert finding(report, "note", f"{tmp_path / stray} is of another install")
+
+
+def test_an_incomplete_install_first_and_a_complete_one_later(tmp_path, cublas):
+    incomplete = broken_install(tmp_path, "heuristic", "missing").parent
+    path = [incomplete, OLD, cublas]
+    report = doctor(build_client(tmp_path / "app", 9), path=path)
+    assert {chosen(report)} == set(map(str, backend_folders(calls(shim(9), "finalize", path=path))))
+    (passed,) = (
+        each for each in report["choices"][0]["installs"] if each["folder"] == str(incomplete)
+    )
+    assert passed["faults"] == ["libcudnn_heuristic.so.9: it is missing"]
+    assert finding(report, "problem", f"gets {incomplete}/libcudnn.so.9, which is incomplete")
+
+
+def test_impostors_are_named(tmp_path):
+    contents = {"it is empty": b"", "it is a copy of cudnnshim": shim(9).read_bytes()}
+    contents["it is not the main library"] = (NVML / "libnvidia-ml.so.1").read_bytes()
+    for reason, content in contents.items():
+        (tmp_path / "libcudnn.so.9").write_bytes(content)
+        assert finding(doctor(tmp_path), "problem", reason) == "pip install nvidia-cudnn-cu12"
+
+
+def test_a_missing_cublas(tmp_path):
+    only_13 = library(tmp_path / "libcublasLt.so.13").parent
+    report = doctor(path=[only_13], CUDNNSHIM_PATH=real(9))
+    assert finding(report, "problem", "needs libcublasLt.so.12") == "pip install nvidia-cublas-cu12"
+
+
+def test_a_pascal_card_gets_the_older_install(cublas):
+    report = on_gpu("61", 13000, "--no-gpu-test", path=[NEW, OLD, cublas])
+    assert (report["healthy"], chosen(report)) == (True, str(OLD))
+    assert report["machine"]["gpus"] == [{"name": "Fake GPU", "capability": "6.1"}]
+    assert (
+        report["choices"][0]["installs"][1]["reason"]
+        == "the chosen one can run on this GPU and driver"
+    )
+
+
+@pytest.mark.parametrize(
+    ("gpu", "cuda", "pip", "conda"),
+    [
+        ("37", 11040, '"nvidia-cudnn-cu11<8.8"', '"cudnn<8.8" "cuda-version=11"'),
+        ("61,86", 13000, '"nvidia-cudnn-cu12<9.11"', '"cudnn<9.11" "cuda-version=12"'),
+        ("86", 11080, '"nvidia-cudnn-cu11<9.11"', '"cudnn<9.11" "cuda-version=11"'),
+        ("120", 13010, "nvidia-cudnn-cu13", 'cudnn "cuda-version=13"'),
+        ("30", 11040, "", '"cudnn<7.7"'),
+    ],
+)
+def test_which_cudnn_fits(gpu, cuda, pip, conda):
+    fits = on_gpu(gpu, cuda, "--no-gpu-test", CUDNNSHIM_PATH=NEW)["machine"]["fits"]
+    assert (fits["pip"], fits["conda"]) == (pip, conda)
+
+
+def test_a_kepler_card_with_only_9(cublas):
+    report = on_gpu("37", 11040, path=[cublas], CUDNNSHIM_PATH=OLD)
+    cause = "this one has 3.7. cuDNN 8.7 for CUDA 11 is the last that fits"
+    assert finding(report, "problem", cause) == 'pip install "nvidia-cudnn-cu11<8.8"'
+
+
+def test_a_programs_level_imports_and_rpath(tmp_path, cublas):
+    source = """int cudnnCreate(), cudnnGetConvolutionForwardAlgorithm(), cudnnSetBackdoor();
+        int use(void) { return cudnnCreate() + cudnnGetConvolutionForwardAlgorithm() + cudnnSetBackdoor(); }"""
+    framework = library(tmp_path / "lib/libframework.so", source, shim(7))
+    (tmp_path / "main.c").write_text("int use(void); int main(void) { return use(); }")
+    rpath = f"-Wl,--disable-new-dtags,-rpath,$ORIGIN/lib:{real(7)}/lib,-rpath-link,{shim(7).parent}"
+    run("cc", "main.c", framework, rpath, "-o", "app", cwd=tmp_path)
+
+    report = doctor(tmp_path / "app", path=[shim(7).parent, cublas], CUDNNSHIM_PATH=NEW)
+    (client,) = report["clients"]
+    assert client | {"refused": [text.split(":")[0] for text in client["refused"]]} == {
+        "file": str(framework),
+        "level": 7,
+        "linking": "linked",
+        "shim_in_front": False,
+        "forwarded": ["cudnnCreate"],
+        "adapted": ["cudnnGetConvolutionForwardAlgorithm"],
+        "refused": ["cudnnSetBackdoor"],
+    }
+    report = doctor(tmp_path / "app", path=[shim(7).parent])
+    assert finding(report, "note", "uses cuDNN without the shim. Its DT_RPATH comes before")
+    report = doctor(framework, path=[shim(7).parent, NEW, cublas])
+    assert (report["healthy"], report["clients"][0]["shim_in_front"]) == (True, True)
+
+
+def test_a_client_that_opens_cudnn_by_name_or_has_it_inside(tmp_path):
+    by_name = library(tmp_path / "a.so", 'const char* name = "libcudnn.so.8";')
+    assert [(each["level"], each["linking"]) for each in doctor(by_name)["clients"]] == [
+        (8, "by_name")
+    ]
+    inside = library(tmp_path / "b.so", 'const char* variable = "CUDNN_LOGDEST_DBG";')
+    assert finding(doctor(inside), "note", "has cuDNN linked in statically") == ""
+
+
+def test_a_venv_with_a_bundled_front_and_a_framework_of_another_major(tmp_path, cublas):
+    python = venv(tmp_path)
+    packages = tmp_path / PACKAGES
+    wheel = link_copy(OLD, packages / "nvidia/cudnn/lib")
+    (front,) = link_copy(real("ctranslate2"), packages / "translate.libs").iterdir()
+    build_client(
+        packages / "translate/core.so",
+        8,
+        "-shared",
+        "-fPIC",
+        "-Wl,-rpath,$ORIGIN/../translate.libs",
+        front=front,
+    )
+    build_client(packages / "torch/lib/libtorch_cuda.so", 9, "-shared", "-fPIC")
+    (packages / "torch/version.py").write_text(
+        "__version__ = '2.4.0+cu118'\ncuda: Optional[str] = '11.8'\n"
+    )
+    (packages / "torch-2.4.0.dist-info").mkdir()
+    (packages / "torch-2.4.0.dist-info/METADATA").write_text(
+        "Requires-Dist: nvidia-cudnn-cu11 (==9.1.0.70) ; linux\n"
+    )
+
+    report = doctor(python, path=[cublas])
+    assert [(each["level"], each["linking"]) for each in report["clients"]] == [
+        (8, "bundled"),
+        (9, "linked"),
+    ]
+    assert (chosen(report, 0), chosen(report, 1)) == (str(wheel), str(wheel))
+    assert finding(report, "problem", "It bundles that front") == f"cudnnshim install {tmp_path}"
+    assert (
+        "PyTorch 2.4.0+cu118 was built with cuDNN 9.1.0.70 and CUDA 11.8"
+        in tool("doctor", tmp_path).stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "facts", "expected"),
+    [
+        ("tensorflow_gpu-1.15.0", "cudnn_version_number = '7'", ("7.4", "10.0", 7)),
+        (
+            "tensorflow-2.10.1",
+            "[('cuda_version', '11.2'), ('cudnn_version', '8')]",
+            ("8.1", "11.2", 8),
+        ),
+    ],
+)
+def test_what_a_tensorflow_was_built_with(tmp_path, name, facts, expected):
+    venv(tmp_path)
+    for file, text in (
+        (f"{name}.dist-info/METADATA", f"Version: {name.split('-')[1]}"),
+        ("tensorflow/python/platform/build_info.py", facts),
+    ):
+        (tmp_path / PACKAGES / file).parent.mkdir(parents=True)
+        (tmp_path / PACKAGES / file).write_text(text)
+    report = doctor(tmp_path)
+    (framework,) = report["frameworks"]
+    assert (framework["cudnn"], framework["cuda"], report["clients"][0]["level"]) == expected
+
+
+HOST_MEMORY_DRIVER = """#include <stdlib.h>
+#include <string.h>
+int cuInit(void) { return 0; }
+int cuDevicePrimaryCtxRetain(void) { return 0; }
+int cuCtxPushCurrent_v2(void) { return 0; }
+int cuMemAlloc_v2(void** memory, size_t size) { return !(*memory = malloc(size)); }
+int cuMemcpyHtoD_v2(void* to, void* from, size_t size) { return !memcpy(to, from, size); }
+int cuMemcpyDtoH_v2(void* to, void* from, size_t size) { return !memcpy(to, from, size); }
+"""
+CONVOLVING = """long cudnnGetVersion(void) { return 7605; }
+int cudnnConvolutionForward(void* h, float* alpha, void* xd, float* x, void* wd, float* w, void* c,
+                            int algo, void* space, long size, float* beta, void* yd, float* y) {
+  for (int i = 0; i < 16; ++i) y[i / 4] += *alpha * w[i % 4] * x[i / 8 * 3 + i / 4 % 2 + i % 4 / 2 * 3 + i % 2];
+  ALSO;
+  return 0;
+}
+""" + "".join(
+    f"int cudnn{name}(void) {{ return 0; }}\n"
+    for name in (
+        "Create",
+        "CreateTensorDescriptor",
+        "DestroyTensorDescriptor",
+        "SetTensor4dDescriptor",
+        "CreateFilterDescriptor",
+        "SetFilter4dDescriptor",
+        "CreateConvolutionDescriptor",
+        "SetConvolution2dDescriptor",
+    )
+)
+
+
+@pytest.mark.parametrize(
+    ("also", "cause"),
+    [
+        ("", None),
+        ("++*y", "wrong numbers"),
+        ("*(int*)8 = 1", "crashed with"),
+        ("for (;;)", "did not answer within 1 s"),
+    ],
+)
+def test_the_gpu_test_on_stand_ins(tmp_path, also, cause):
+    library(tmp_path / "libcuda.so.1", HOST_MEMORY_DRIVER)
+    library(tmp_path / "libcudnn.so.7", CONVOLVING, f"-DALSO={also}")
+    options = {"path": [tmp_path], "CUDNNSHIM_PATH": tmp_path}
+    report = on_gpu("75", 12000, "--timeout", 1, **options)
+    if cause:
+        assert finding(report, "problem", cause)
+        assert on_gpu("75", 12000, "--no-gpu-test", **options)["healthy"]
+    else:
+        assert report["choices"][0]["confirmed"] == "it loads, and convolves correctly"
+
+
+def test_on_windows_a_missing_or_32_bit_zlib(needs_zlib, tmp_path):
+    zlib = (BUILD / "mingw/stage/bin/zlibwapi.dll").read_bytes()
+    (tmp_path / "zlibwapi.dll").write_bytes(zlib.replace(b"PE\0\0d\x86", b"PE\0\0L\1"))
+    report = doctor(run_tool=windows_tool, path=[tmp_path, needs_zlib])
+    assert finding(report, "note", "needs zlibwapi.dll, and no 64-bit one is installed")
+
+
+def test_on_windows_dlls_below_bin(program_files, tmp_path):
+    runtime = library(
+        tmp_path / "cudart64_110.dll", "int cudaFree(void) { return 0; }", compiler=MINGW
+    )
+    program = build_client(tmp_path / "app.exe", 9, runtime, "-Wl,-u,cudaFree", compiler=MINGW)
+    folder = program_files / "NVIDIA/CUDNN/v9.29/bin"
+    report = doctor(windows(program), run_tool=windows_tool, path=[folder])
+    assert (chosen(report), report["choices"][0]["confirmed"]) == (
+        windows(folder / "11.8"),
+        "it loads",
+    )
+    assert "cudnnSetTensor4dDescriptor" in report["clients"][0]["forwarded"]
+    assert finding(report, "problem", "does not find cudnn64_9.dll")
+    assert finding(report, "note", "11.8 is not on the search path")

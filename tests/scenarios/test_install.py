@@ -1,0 +1,205 @@
+"""`cudnnshim install` and `uninstall`."""
+
+import itertools
+import json
+import os
+import shutil
+
+import pytest
+from harness import (
+    EIGHT_DLLS,
+    MINGW,
+    NINE_DLLS,
+    PACKAGES,
+    answers,
+    backend_folders,
+    build_client,
+    healthy,
+    library,
+    link_copy,
+    real,
+    run,
+    tool,
+    venv,
+    windows,
+    windows_tool,
+    wine,
+)
+
+NEW = real("9.20") / "lib"
+RECORD = "cudnnshim-install.json"
+
+
+def snapshot(folder):
+    return {
+        file: os.readlink(file) if file.is_symlink() else (file.stat().st_mode, file.read_bytes())
+        for file in folder.rglob("*")
+        if file.is_symlink() or file.is_file()
+    }
+
+
+class Environment:
+    """A venv with only cuDNN 9, a client that bundles the 8 front, and one that wants a system 7."""
+
+    def __init__(self, folder):
+        self.root = folder / "my venv é"
+        self.python = venv(self.root)
+        self.packages = self.root / PACKAGES
+        link_copy(NEW, self.packages / "nvidia/cudnn/lib")
+        (original,) = real("ctranslate2").glob("libcudnn-*")
+        self.cached = shutil.copy(original, folder / "cached")
+        self.front = self.packages / "translate.libs" / original.name
+        self.front.parent.mkdir()
+        self.front.hardlink_to(self.cached)
+        flags = ("-shared", "-fPIC", "-Wl,-rpath,$ORIGIN/translate.libs")
+        build_client(self.packages / "translate.so", 8, *flags, front=self.front)
+        build_client(self.packages / "old.so", 7, "-shared", "-fPIC")
+
+    def use(self, name):
+        script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()"
+        return run(self.python, "-B", "-c", script, self.packages / f"{name}.so", check=False)
+
+    def works(self):
+        runs = {8907: self.use("translate"), 7605: self.use("old")}
+        return all(
+            (answers(done), backend_folders(done) - {self.front.parent, self.packages})
+            == (healthy(version), {NEW})
+            for version, done in runs.items()
+        )
+
+
+@pytest.fixture
+def environment(tmp_path):
+    return Environment(tmp_path)
+
+
+def test_install_is_idempotent_and_uninstall_restores_every_byte(environment, tmp_path, cublas):
+    before = snapshot(tmp_path)
+    assert environment.use("translate").returncode != 0
+    plan = tool("install", "--dry-run", environment.root, check=True).stdout
+    assert f"would replace {environment.front.relative_to(environment.root)} (level 8)" in plan
+    assert snapshot(tmp_path) == before
+
+    assert tool("install", environment.python, check=True).stdout == plan.replace("would ", "")
+    assert environment.works()
+    assert tool("doctor", environment.root, path=[cublas]).returncode == 0
+    installed = snapshot(tmp_path)
+    assert installed[environment.cached] == before[environment.cached]
+    assert "installed already" in tool("install", f"{environment.root}/", check=True).stdout
+    tool("uninstall", "--dry-run", environment.root, check=True)
+    assert snapshot(tmp_path) == installed
+
+    for _ in range(2):
+        tool("uninstall", environment.root, check=True)
+        assert snapshot(tmp_path) == before
+
+
+def test_an_upgrade_is_noticed_and_kept(environment, cublas):
+    tool("install", environment.root, check=True)
+    upgraded = environment.cached.read_bytes() + b"newer"
+    environment.front.unlink()
+    environment.front.write_bytes(upgraded)
+    report = tool("doctor", environment.root, path=[cublas])
+    assert (report.returncode, "as by an upgrade" in report.stdout) == (1, True)
+
+    tool("install", environment.root, check=True)
+    assert environment.works()
+    tool("uninstall", environment.root, check=True)
+    assert list(environment.front.parent.iterdir()) == [environment.front]
+    assert environment.front.read_bytes() == upgraded
+
+
+def test_a_removed_package_is_not_brought_back(environment):
+    tool("install", environment.root, check=True)
+    environment.front.unlink()
+    tool("uninstall", environment.root, check=True)
+    assert list(environment.front.parent.iterdir()) == []
+
+
+KILLER = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+static int step(const char* name, const char* a, const char* b) {
+  static int steps;
+  if (++steps == atoi(getenv("KILL_AT"))) raise(SIGKILL);
+  return ((int (*)(const char*, const char*))dlsym(RTLD_NEXT, name))(a, b);
+}
+int rename(const char* a, const char* b) { return step("rename", a, b); }
+int remove(const char* a) { return step("remove", a, 0); }
+"""
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_killed_at_any_step_it_can_be_undone_or_done_again(environment, tmp_path, command):
+    killer = library(tmp_path / "killer.so", KILLER)
+    before = snapshot(environment.root)
+    for step, again in ((step, again) for step in itertools.count(1) for again in (False, True)):
+        if command == "uninstall":
+            tool("install", environment.root, check=True)
+        if tool(command, environment.root, LD_PRELOAD=killer, KILL_AT=step).returncode == 0:
+            break
+        if again:
+            tool("install", environment.root, check=True)
+            assert environment.works(), step
+        tool("uninstall", environment.root, check=True)
+        assert snapshot(environment.root) == before, step
+    assert step > 8
+
+
+def test_an_application_keeps_its_own_7_as_the_backend(tmp_path):
+    own = link_copy(real(7) / "lib", tmp_path / "lib", without=["7.6.5"])
+    program = build_client(tmp_path / "bin/app", 7, "-Wl,-rpath,$ORIGIN/../lib")
+    before = snapshot(tmp_path)
+    tool("install", tmp_path, check=True)
+    done = run(program, CUDNNSHIM_TRACE=1)
+    assert (answers(done), backend_folders(done)) == (healthy(7605), {own, real(7) / "lib"})
+    assert "cudnnGetVersion() -> 7605" in done.stderr
+    tool("uninstall", tmp_path, check=True)
+    assert snapshot(tmp_path) == before
+
+
+def test_a_folder_that_is_a_link_out_of_the_target_is_not_written_to(tmp_path):
+    cache = link_copy(real(8) / "lib", tmp_path / "cache")
+    build_client(tmp_path / "app/app", 8, "-Wl,-rpath,$ORIGIN/lib")
+    (tmp_path / "app/lib").symlink_to(cache)
+    before = snapshot(tmp_path)
+    done = tool("install", tmp_path / "app")
+    assert (done.returncode, "start it with `cudnnshim run`" in done.stderr) == (1, True)
+    assert snapshot(tmp_path) == before
+
+
+def test_a_record_of_format_1_is_read_and_others_are_refused(tmp_path):
+    (tmp_path / "libcudnn.so.8").write_text("a")
+    (tmp_path / "libcudnn.so.8.before-cudnnshim").write_text("original")
+    placed = {
+        "file": "libcudnn.so.8",
+        "fingerprint": "1:12638187200555641996",
+        "level": 8,
+        "replaces": True,
+    }
+    record = {"format": 1, "complete": True, "files": [placed]}
+    for change, cause in (
+        ({"format": 2}, "a later cudnnshim"),
+        ({"files": [placed | {"file": "../x"}]}, "outside the target"),
+    ):
+        (tmp_path / RECORD).write_text(json.dumps(record | change))
+        done = tool("uninstall", tmp_path)
+        assert (done.returncode, cause in done.stderr) == (1, True)
+    (tmp_path / RECORD).write_text(json.dumps(record))
+    tool("uninstall", tmp_path, check=True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["original"]
+
+
+def test_on_windows_a_package_that_loads_its_front_by_full_path(tmp_path):
+    package = tmp_path / "Lib/site-packages/translate"
+    program = build_client(package / "core.exe", 8, compiler=MINGW)
+    shutil.copy(EIGHT_DLLS / "cudnn64_8.dll", package)
+    (tmp_path / "pyvenv.cfg").write_text("home = C:\\Python312\n")
+    before = snapshot(tmp_path)
+    assert wine(program, path=[NINE_DLLS], check=False).returncode != 0
+    windows_tool("install", windows(tmp_path), check=True)
+    assert answers(wine(program, path=[NINE_DLLS])) == healthy(8907)
+    assert (package / "zlibwapi.dll").exists()
+    windows_tool("uninstall", windows(tmp_path), check=True)
+    assert snapshot(tmp_path) == before
