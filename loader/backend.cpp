@@ -11,8 +11,12 @@
 namespace cudnnshim::loader {
 namespace {
 
-std::string with_missing_names(std::string error, const std::vector<std::string>& needed) {
-  if (!os::is_windows) return error;  // glibc's message names the file already.
+std::string explained(std::string error, const std::vector<std::string>& needed) {
+  if (!os::is_windows) {
+    // glibc's message names a missing file already, and the part that lacks a symbol.
+    const bool is_mixed = error.find(", version libcudnn") != std::string::npos;
+    return is_mixed ? "it is of another release than the other parts: " + error : error;
+  }
   for (const std::string& name : needed) {
     if (!is_virtual(name) && os::loaded(to_path(name)).handle == nullptr) {
       error += "; " + name + " was not found";
@@ -123,7 +127,7 @@ void Backend::load_part(const os::Path& file, Attempt& attempt) const {
   dependencies_.preload_needs(others, file);
   attempt.module = os::load(file);
   if (attempt.module.handle == nullptr) {
-    throw BadFile(with_missing_names(attempt.module.error, others));
+    throw BadFile(explained(attempt.module.error, others));
   }
   take_over_imports(attempt.module);
   if (!attempt.has_known_release) {

@@ -58,8 +58,8 @@ class Layout {
             prefix / "local/lib64" / python / "site-packages",
             prefix / "local/lib" / python / "site-packages",
             prefix / "lib/python3/dist-packages",
-            prefix / "lib64" / python / "site-packages",
-            prefix / "lib" / python / "site-packages"};
+            prefix / "lib" / python / "site-packages",
+            prefix / "lib64" / python / "site-packages"};
   }
 
   [[nodiscard]] std::optional<os::Path> user_site() const {

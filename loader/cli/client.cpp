@@ -137,7 +137,11 @@ std::vector<Client> clients_behind(const os::Path& program) {
 }
 
 std::optional<os::Path> cudnn_without_help(const Client& client) {
-  return find_on(client.path, client.cudnn_name);
+  if (auto found = find_on(client.path, client.cudnn_name)) return found;
+  // In a wheel, the extension that loads the bundled libraries has the RPATH to their folder.
+  const os::Path beside = client.library.file.parent_path() / client.cudnn_name;
+  return client.linking == Linking::bundled && is_there(beside) ? std::optional(beside)
+                                                                : std::nullopt;
 }
 
 int level_of_front(const os::Path& name) {

@@ -136,17 +136,21 @@ class Examination {
     }
     const Survey survey(target_, first, level != 0 ? level : 9);
     Json choice = choice_json(survey, everything);
-    if (diagnosis_.check_backend(survey)) {
-      if (target_.kind != Target::Kind::cudnn) diagnosis_.check_hazards(survey);
+    const bool can_be_tried = diagnosis_.check_backend(survey);
+    if (can_be_tried) {
       choice["confirmed"] = diagnosis_.confirm(survey, !options_.skips_gpu_test,
                                                std::chrono::seconds(options_.seconds));
     }
     choices_.push_back(choice);
+    bool are_all_served = !clients.empty();
     for (const Client* client : clients) {
       const bool is_in_front = diagnosis_.check_client(*client, survey);
+      are_all_served &= is_in_front;
       clients_.push_back(client_json(
           *client, survey.chosen() != nullptr ? survey.chosen()->major : 9, is_in_front));
     }
+    if (can_be_tried && !are_all_served && target_.kind != Target::Kind::cudnn)
+      diagnosis_.check_hazards(survey);
   }
 
   void note_unreachable_clients() {

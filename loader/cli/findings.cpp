@@ -34,7 +34,8 @@ std::string for_shell(const os::Path& path) {
     for (size_t at = text.find('\''); at != std::string::npos; at = text.find('\'', at + 4)) {
       text.replace(at, 1, "'\\''");
     }
-    text = '\'' + text + '\'';
+    text.insert(text.begin(), '\'');
+    text += '\'';
   }
   return (is_at_home ? "~/" : "") + text;
 }

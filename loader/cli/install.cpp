@@ -58,18 +58,26 @@ void install(const Target& target, bool is_dry_run) {
                      " is not a Python environment, or a folder with a program that uses cuDNN");
   }
   const os::Path& folder = target.path;
-  const std::optional<Record> earlier = read_record(folder);
-  const std::vector<Step> steps = plan_install(target, earlier.value_or(Record{}));
-  Record record;
-  for (const Step& step : steps) record.files.push_back(step.placed);
-  const auto intact = [&](const Placed& placed) { return is_intact(folder, placed); };
-  if (earlier && earlier->is_complete && earlier->files == record.files &&
-      std::ranges::all_of(record.files, intact)) {
-    std::cout << "the shim is installed already in " << to_text(folder) << '\n';
-    return;
+  std::vector<Step> steps;
+  if (const std::optional<Record> earlier = read_record(folder)) {
+    const auto intact = [&](const Placed& placed) { return is_intact(folder, placed); };
+    if (earlier->is_complete && std::ranges::all_of(earlier->files, intact) &&
+        std::ranges::equal(plan_install(target, *earlier), earlier->files, {}, &Step::placed)) {
+      std::cout << "the shim is installed already in " << to_text(folder) << '\n';
+      return;
+    }
+    uninstall(folder, is_dry_run);
+    if (is_dry_run) {
+      std::cout << "would then install again\n";
+      return;
+    }
+    steps = plan_install(read_target(folder), {});
+  } else {
+    steps = plan_install(target, {});
   }
 
-  if (earlier) uninstall(folder, is_dry_run);
+  Record record;
+  for (const Step& step : steps) record.files.push_back(step.placed);
   if (!is_dry_run) write_record(folder, record);
   for (const Step& step : steps) {
     tell(is_dry_run, step.placed.replaces ? "replace" : "add", step.placed);

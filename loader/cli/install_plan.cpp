@@ -7,7 +7,6 @@
 #include "loader/cli/imports.h"
 #include "loader/cli/layout.h"
 #include "loader/folders.h"
-#include "loader/names.h"
 #include "loader/text.h"
 
 namespace cudnnshim::cli {
@@ -60,11 +59,7 @@ class Planner {
   // Whether a file will be there once the earlier install is undone.
   [[nodiscard]] bool has_original(const os::Path& file) const {
     const auto placed = std::ranges::find(earlier_.files, key(file), &Placed::file);
-    if (placed == earlier_.files.end()) return has_entry(file);
-    const bool is_aside = has_entry(os::Path(file) += loader::set_aside_ending);
-    return is_intact(target_.path, *placed)
-               ? is_aside
-               : has_entry(file) || (is_aside && !earlier_.is_complete);
+    return placed != earlier_.files.end() ? placed->replaces : has_entry(file);
   }
 
   [[nodiscard]] Step step(const os::Path& file, std::string contents, int level) const {

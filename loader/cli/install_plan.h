@@ -11,7 +11,8 @@ struct Step {
   std::string contents;
 };
 
-// As it will be once `earlier` is undone. Throws when a client cannot be served.
+// For the target as it was before `earlier`, which must be intact.
+// Throws when a client cannot be served.
 std::vector<Step> plan_install(const Target& target, const Record& earlier);
 
 }  // namespace cudnnshim::cli

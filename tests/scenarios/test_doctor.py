@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -55,7 +56,9 @@ def chosen(report, index=0):
 def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
     done = tool("doctor", path=[cublas], CUDNNSHIM_PATH=joined(OLD, EIGHT), HOME=real(8).parent)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.splitlines() == [
+    # This machine may have a cuDNN of its own.
+    text = re.sub(r"note: .* is of another install.*\n.*\n", "", done.stdout)
+    assert text.splitlines() == [
         "cuDNN for level 9:",
         "* 9.2.1 for CUDA 11, GPUs 5.0 to 9.0, complete: ~/9.2/lib (CUDNNSHIM_PATH)",
         "    chosen: it is not older than the level",
@@ -193,7 +196,9 @@ def test_a_kepler_card_with_only_9(cublas):
 
 def test_a_programs_level_imports_and_rpath(tmp_path, cublas):
     source = """int cudnnCreate(), cudnnGetConvolutionForwardAlgorithm(), cudnnSetBackdoor();
-        int use(void) { return cudnnCreate() + cudnnGetConvolutionForwardAlgorithm() + cudnnSetBackdoor(); }"""
+        int use(void) {
+          return cudnnCreate() + cudnnGetConvolutionForwardAlgorithm() + cudnnSetBackdoor();
+        }"""
     framework = library(tmp_path / "lib/libframework.so", source, shim(7))
     (tmp_path / "main.c").write_text("int use(void); int main(void) { return use(); }")
     rpath = f"-Wl,--disable-new-dtags,-rpath,$ORIGIN/lib:{real(7)}/lib,-rpath-link,{shim(7).parent}"
@@ -296,7 +301,9 @@ int cuMemcpyDtoH_v2(void* to, void* from, size_t size) { return !memcpy(to, from
 CONVOLVING = """long cudnnGetVersion(void) { return 7605; }
 int cudnnConvolutionForward(void* h, float* alpha, void* xd, float* x, void* wd, float* w, void* c,
                             int algo, void* space, long size, float* beta, void* yd, float* y) {
-  for (int i = 0; i < 16; ++i) y[i / 4] += *alpha * w[i % 4] * x[i / 8 * 3 + i / 4 % 2 + i % 4 / 2 * 3 + i % 2];
+  for (int out = 0; out < 4; ++out)
+    for (int tap = 0; tap < 4; ++tap)
+      y[out] += *alpha * w[tap] * x[(out / 2 + tap / 2) * 3 + out % 2 + tap % 2];
   ALSO;
   return 0;
 }

@@ -39,7 +39,7 @@ def snapshot(folder):
 
 
 class Environment:
-    """A venv with only cuDNN 9, a client that bundles the 8 front, and one that wants a system 7."""
+    """A venv with only cuDNN 9, a client that bundles the 8 front, and one that wants a 7."""
 
     def __init__(self, folder):
         self.root = folder / "my venv é"
@@ -51,8 +51,11 @@ class Environment:
         self.front = self.packages / "translate.libs" / original.name
         self.front.parent.mkdir()
         self.front.hardlink_to(self.cached)
-        flags = ("-shared", "-fPIC", "-Wl,-rpath,$ORIGIN/translate.libs")
-        build_client(self.packages / "translate.so", 8, *flags, front=self.front)
+        # As auditwheel leaves it: only the extension has the RPATH.
+        core = self.front.with_name("libcore.so")
+        build_client(core, 8, "-shared", "-fPIC", "-Wl,-soname,libcore.so", front=self.front)
+        rpath = "-Wl,--no-as-needed,--disable-new-dtags,-rpath,$ORIGIN/translate.libs"
+        library(self.packages / "translate.so", "", rpath, core)
         build_client(self.packages / "old.so", 7, "-shared", "-fPIC")
 
     def use(self, name):
@@ -105,7 +108,7 @@ def test_an_upgrade_is_noticed_and_kept(environment, cublas):
     tool("install", environment.root, check=True)
     assert environment.works()
     tool("uninstall", environment.root, check=True)
-    assert list(environment.front.parent.iterdir()) == [environment.front]
+    assert list(environment.front.parent.glob("libcudnn*")) == [environment.front]
     assert environment.front.read_bytes() == upgraded
 
 
@@ -113,7 +116,7 @@ def test_a_removed_package_is_not_brought_back(environment):
     tool("install", environment.root, check=True)
     environment.front.unlink()
     tool("uninstall", environment.root, check=True)
-    assert list(environment.front.parent.iterdir()) == []
+    assert list(environment.front.parent.glob("libcudnn*")) == []
 
 
 KILLER = """#define _GNU_SOURCE

@@ -82,7 +82,8 @@ def test_arguments_signals_and_the_exit_code_pass_through():
 
 def test_on_windows_arguments_and_the_exit_code_pass_through(tmp_path):
     (tmp_path / "echo.c").write_text(
-        '#include <stdio.h>\nint main(int n, char** a) { while (*++a) printf("%s|", *a); return 77; }'
+        "#include <stdio.h>\nint main(int n, char** a) {"
+        'while (*++a) printf("%s|", *a); return 77; }'
     )
     run(MINGW, "echo.c", "-o", "my echo.exe", cwd=tmp_path)
     words = ["", "a b", "--", 'say "-- x"', "end\\"]
