@@ -40,7 +40,8 @@ WHEELS = {
         "nvidia/cu13",
     ),
 }
-CONDA = {"7": "cudnn ==7.6.5.32 h01f27c4_1"}
+# Unlike the wheel's, the parts of this 8 have no RUNPATH.
+CONDA = {"7": "cudnn ==7.6.5.32 h01f27c4_1", "8-conda": "cudnn ==8.9.7.29 h092f7fd_3"}
 
 
 def from_wheels(name: str, scratch: Path) -> Path:
@@ -53,6 +54,7 @@ def from_wheels(name: str, scratch: Path) -> Path:
 def from_conda(name: str, scratch: Path) -> Path:
     # Imported here, because the example needs only wheels.
     from rattler import Gateway
+    from rattler.package_streaming import extract
 
     query = Gateway(cache_dir=scratch / "index").query(
         ["conda-forge"], ["linux-64"], [CONDA[name]], recursive=False
@@ -62,7 +64,8 @@ def from_conda(name: str, scratch: Path) -> Path:
     urllib.request.urlretrieve(record.url, archive)
     if hashlib.sha256(archive.read_bytes()).digest() != record.sha256:
         sys.exit(f"{record.file_name} arrived damaged; run this again")
-    shutil.unpack_archive(archive, scratch / "package")
+    unpack = extract if archive.suffix == ".conda" else shutil.unpack_archive
+    unpack(archive, scratch / "package")
     return scratch / "package"
 
 

@@ -63,11 +63,14 @@ class Layout {
   }
 
   [[nodiscard]] std::optional<os::Path> user_site() const {
-    const auto base = os::environment("PYTHONUSERBASE");
-    const auto home = os::environment(os::is_windows ? "APPDATA" : "HOME");
-    if (os::environment("PYTHONNOUSERSITE") || !(base || home)) return std::nullopt;
-    const os::Path root =
-        base ? to_path(*base) : to_path(*home) / (os::is_windows ? "Python" : ".local");
+    const auto variable = [](const char* name) {
+      return to_path(os::environment(name).value_or(""));
+    };
+    const os::Path base = variable("PYTHONUSERBASE");
+    const os::Path root = !base.empty()    ? base
+                          : os::is_windows ? variable("APPDATA") / "Python"
+                                           : variable("HOME") / ".local";
+    if (!variable("PYTHONNOUSERSITE").empty() || root.is_relative()) return std::nullopt;
     return root / (os::is_windows ? "Python3" + minor_ : "lib/python3." + minor_) / "site-packages";
   }
 
@@ -96,6 +99,7 @@ Python python_in(const os::Path& program_folder, std::string_view version,
   const Layout layout(version);
   Python python{split_paths(os::environment("PYTHONPATH").value_or("")), {}};
   const auto add_prefix = [&](const os::Path& prefix) {
+    if (prefix.empty()) return;  // It would mean the working folder.
     python.prefixes.push_back(prefix);
     std::ranges::copy(layout.under(prefix), std::back_inserter(python.package_folders));
   };

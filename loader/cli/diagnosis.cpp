@@ -55,8 +55,9 @@ Survey::Survey(const Target& target, const Client* client, int level)
 
 std::string Diagnosis::pip() const {
   if (target_.kind != Target::Kind::python) return "pip install ";
-  const bool is_venv = is_there(target_.path / "pyvenv.cfg");
-  const char* python = !os::is_windows ? "bin/python3" : is_venv ? "Scripts\\python" : "python";
+  const char* python = !os::is_windows                         ? "bin/python3"
+                       : is_there(target_.path / "pyvenv.cfg") ? "Scripts\\python"
+                                                               : "python";
   return for_shell(target_.path / python) + " -m pip install ";
 }
 
@@ -174,7 +175,8 @@ bool Diagnosis::check_client(const Client& client, const Survey& survey) {
   const Install* chosen = survey.chosen();
   const ImportsSorted imports = sort_imports(client, chosen != nullptr ? chosen->major : 9);
   for (const std::string& function : imports.unknown) {
-    findings_.note(name + " needs " + function + ", which this release of cudnnshim does not have");
+    findings_.note((name + " needs ").append(function) +
+                   ", which this release of cudnnshim does not have");
   }
   const std::optional<os::Path> given = cudnn_without_help(client);
   if (client.linking == Linking::to_shim || (given && is_shim_file(*given)) ||

@@ -31,11 +31,9 @@ std::string for_shell(const os::Path& path) {
   if (os::is_windows) return (is_at_home ? "\"%USERPROFILE%\\" : "\"") + text + '"';
 
   if (text.find_first_of(" \t\n'\"\\$`!&|;<>(){}[]*?#~") != std::string::npos) {
-    for (size_t at = text.find('\''); at != std::string::npos; at = text.find('\'', at + 4)) {
-      text.replace(at, 1, "'\\''");
-    }
-    text.insert(text.begin(), '\'');
-    text += '\'';
+    std::string quoted = "'";
+    for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+    text = quoted + '\'';
   }
   return (is_at_home ? "~/" : "") + text;
 }
@@ -49,7 +47,7 @@ std::string without_home(std::string text) {
     const bool starts_path =
         at == 0 || std::string_view(" (\"'").find(text[at - 1]) != std::string::npos;
     if (starts_path && (end == text.size() || text[end] == separator))
-      text.replace(at, home.size(), "~");
+      text.replace(at, home.size(), 1, '~');
   }
   return text;
 }

@@ -21,7 +21,7 @@ os::Path record_file(const os::Path& target) { return target / "cudnnshim-instal
 
 std::optional<Record> read_record(const os::Path& target) {
   const os::Path file = record_file(target);
-  if (!is_there(file)) return std::nullopt;
+  if (target.empty() || !is_there(file)) return std::nullopt;
   try {
     const auto json = nlohmann::json::parse(contents_of(file));
     if (json.at("format") != format) throw std::runtime_error("a later cudnnshim wrote it");

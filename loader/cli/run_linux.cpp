@@ -31,8 +31,9 @@ int start_behind_shim(const Target& /*target*/, const std::set<int>& levels,
   put_first("LD_PRELOAD", root / "libwatch.so");
   // A preload beats DT_RPATH and a bundled front. The oldest level goes first: its clients may have
   // no symbol versions, by which the others find their own.
-  for (auto level = levels.rbegin(); level != levels.rend(); ++level)
-    put_first("LD_PRELOAD", file(*level));
+  for (int level = 9; level >= 4; --level) {
+    if (levels.contains(level)) put_first("LD_PRELOAD", file(level));
+  }
   // Never a preload on a guess, which a client of another level might bind to.
   for (int level = 4; levels.empty() && level <= 9; ++level) {
     put_first("LD_LIBRARY_PATH", file(level).parent_path());

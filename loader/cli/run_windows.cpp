@@ -14,7 +14,7 @@ std::wstring command_line(size_t words) {
   const std::wstring line = GetCommandLineW();
   int count = 0;
   for (size_t at = line.find(L"-- "); at != std::wstring::npos; at = line.find(L"-- ", at + 1)) {
-    const std::wstring rest = line.substr(line.find_first_not_of(L' ', at + 2));
+    std::wstring rest = line.substr(line.find_first_not_of(L' ', at + 2));
     LocalFree(CommandLineToArgvW((L"x " + rest).c_str(), &count));
     if (static_cast<size_t>(count) == words + 1) return rest;
   }

@@ -96,12 +96,13 @@ def test_parts_are_enough_when_the_shim_has_replaced_their_front(tmp_path):
 
 @pytest.mark.parametrize("below", ["", "lib/", "lib/libcudnn.so.8"])
 def test_cudnn_path_leads_to_an_8_that_is_off_the_search_path(below):
-    """On its own, 8.9.7 as conda ships it aborts in this very call."""
-    done = calls(shim(8), "cudnnCreateRNNDescriptor", CUDNN_PATH=f'"{real(8)}/{below}"')
+    root = real("8-conda")
+    assert calls(root / "lib/libcudnn.so.8", "cudnnCreateRNNDescriptor", check=False).returncode < 0
+    done = calls(shim(8), "cudnnCreateRNNDescriptor", CUDNN_PATH=f'"{root}/{below}"')
     assert answers(done) == {"cudnnCreateRNNDescriptor": "0"}
     assert {file.name for file in mapped(done, "cudnn_")} == {
-        "libcudnn_ops_infer.so.8",
-        "libcudnn_adv_infer.so.8",
+        "libcudnn_ops_infer.so.8.9.7",
+        "libcudnn_adv_infer.so.8.9.7",
     }
 
 

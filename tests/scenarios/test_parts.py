@@ -35,6 +35,11 @@ def test_parts_are_loaded_when_they_are_needed():
     assert parts("finalize") == {"graph", *engines}
 
 
+def test_cudnn_lib_config_still_keeps_the_precompiled_engines_out():
+    done = calls(shim(9), "finalize", CUDNNSHIM_PATH=NEW, CUDNN_LIB_CONFIG="GRAPH_JIT_ONLY")
+    assert (answers(done), mapped(done, "precompiled")) == (HEALTHY, set())
+
+
 def test_a_part_that_a_later_release_added_is_found():
     done = calls(shim(9), "cudnnSubquadraticOpsVersionCheck", CUDNNSHIM_PATH=NEWEST)
     assert mapped(done, "cudnn_ext") == {NEWEST / "libcudnn_ext.so.9"}
