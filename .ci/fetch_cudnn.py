@@ -28,6 +28,7 @@ WHEELS = {
     # The oldest that there is a wheel of.
     "8-windows": (("nvidia-cudnn-cu11==8.9.4.25", *WINDOWS), "nvidia/cudnn"),
     "9-windows": ((NEWEST, *WINDOWS), "nvidia/cudnn"),
+    "9-aarch64": ((NEWEST, "--platform", "manylinux_2_27_aarch64"), "nvidia/cudnn"),
     # nvcc and the CUDA headers, to compile our cudnn.h with.
     "cuda": (
         (

@@ -1,7 +1,8 @@
-# Set-up for Debian and Ubuntu, sourced in the project's root by examples/run and tests/run.
+# Set-up for Debian and Ubuntu, sourced in the project's root by the scripts that build.
 
 BUILD_PACKAGES=(g++ cmake ninja-build python3 python3-venv ca-certificates libspdlog-dev libcli11-dev
   nlohmann-json3-dev zlib1g)
+MINGW_PACKAGES=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev)
 
 install_packages() {
   local package missing=() as_root=()
@@ -18,4 +19,9 @@ install_packages() {
 
 make_venv() {
   [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+}
+
+install_tools() {
+  make_venv
+  build/venv/bin/pip install -q -r .ci/requirements.txt
 }

@@ -13,4 +13,21 @@ if(WIN32)
   set_target_properties(zlibwapi PROPERTIES PREFIX "" LINKER_LANGUAGE C)
 endif()
 
-add_subdirectory(cli)
+# A small library in lib/cudnnshim, which keeps its C++ runtime to itself.
+function(cudnnshim_helper name source)
+  set(target cudnnshim_${name})
+  add_library(${target} MODULE ${source})
+  target_link_libraries(${target} PRIVATE cudnnshim_loader)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${CUDNNSHIM_STAGE}/lib/cudnnshim)
+  if(WIN32)
+    set_target_properties(${target} PROPERTIES PREFIX "")
+  else()
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+                        "LINKER:--gc-sections,--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/helper.map")
+  endif()
+endfunction()
+
+if(CUDNNSHIM_TOOLS)
+  add_subdirectory(cli)
+  add_subdirectory(python)
+endif()

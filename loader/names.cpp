@@ -1,5 +1,7 @@
 #include "loader/names.h"
 
+#include <algorithm>
+
 #include "loader/text.h"
 
 namespace cudnnshim::loader {
@@ -8,6 +10,17 @@ std::string library_name(std::string_view stem, int major) {
   const std::string number = std::to_string(major);
   return os::is_windows ? std::string(stem) + "64_" + number + ".dll"
                         : "lib" + std::string(stem) + ".so." + number;
+}
+
+int level_of_front(const os::Path& name) {
+  const LibraryName library(name);
+  const bool is_front = library.stem == "cudnn" || library.stem.starts_with("cudnn-");
+  return is_front && std::ranges::count(levels, library.major) != 0 ? library.major : 0;
+}
+
+os::Path drop_in(const os::Path& root, int level) {
+  return root / std::string("v").append(std::to_string(level)) / (os::is_windows ? "bin" : "lib") /
+         front_name(level);
 }
 
 std::span<const std::string_view> required_parts(int major) {

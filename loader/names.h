@@ -10,6 +10,7 @@
 
 namespace cudnnshim::loader {
 
+inline constexpr std::array levels{4, 5, 6, 7, 8, 9};
 inline constexpr std::array backend_majors{9, 8, 7};
 
 // An export that every copy of the shim has, and no cuDNN.
@@ -19,6 +20,12 @@ inline constexpr const char* shim_mark = "cudnnshimGetLevel";
 std::string library_name(std::string_view stem, int major);
 
 inline std::string front_name(int major) { return library_name("cudnn", major); }
+
+// The level that a front's file name stands for, hashed or not, or 0.
+int level_of_front(const os::Path& name);
+
+// A level's drop-in, below the shim's lib/cudnnshim.
+os::Path drop_in(const os::Path& root, int level);
 
 // A part is known by what follows "cudnn_" in its name.
 inline std::string part_name(std::string_view part, int major) {

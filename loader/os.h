@@ -30,6 +30,8 @@ struct Module {
 
 // Binds every import at once, as cuDNN does: one that is missing later would end the process.
 Module load(const Path& absolute_file);
+// The same, and on Linux the libraries that are loaded later bind to its names first.
+Module load_for_all(const Path& absolute_file);
 // The library of that name or path, if the process has it already. It loads nothing.
 Module loaded(const Path& name);
 Code symbol(const Module& module, const char* name);

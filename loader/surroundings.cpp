@@ -21,8 +21,7 @@ void append(Places& places, const Places& more) {
 // cuDNN of its wheel through its own RUNPATH, which the program does not have.
 const os::LoadedLibrary& client_among(const std::vector<os::LoadedLibrary>& loaded) {
   const auto is_cudnn = [](const std::string& name) {
-    const std::string stem = LibraryName(to_path(name)).stem;
-    return stem == "cudnn" || stem == "cudnnshim" || stem.starts_with("cudnn-");
+    return level_of_front(to_path(name)) != 0 || LibraryName(to_path(name)).stem == "cudnnshim";
   };
   const auto client = std::ranges::find_if(loaded, [&](const os::LoadedLibrary& library) {
     return std::ranges::any_of(library.needed, is_cudnn);
@@ -49,16 +48,18 @@ os::Path conda_libraries(const os::Path& prefix) {
   return os::is_windows ? prefix / "Library" / "bin" : prefix / "lib";
 }
 
+Places wheels_in(const os::Path& packages, const std::string& source, Standing standing) {
+  if (!is_there(packages)) return {};
+  const char* libraries = os::is_windows ? "bin" : "lib";
+  return {{packages / "torch" / "lib", source, standing},
+          {packages / "nvidia/cudnn" / libraries, source, standing},
+          {packages / "nvidia/cudnn_jit" / libraries, source, standing}};
+}
+
 Places places_of(const Python& python) {
   Places places;
-  const char* libraries = os::is_windows ? "bin" : "lib";
   for (const os::Path& packages : python.package_folders) {
-    if (!is_there(packages)) continue;
-    for (const os::Path& folder :
-         {packages / "torch" / "lib", packages / "nvidia/cudnn" / libraries,
-          packages / "nvidia/cudnn_jit" / libraries}) {
-      places.push_back({folder, "the running Python's packages", Standing::shipped});
-    }
+    append(places, wheels_in(packages, "the running Python's packages", Standing::shipped));
   }
   for (const os::Path& prefix : python.prefixes) {
     if (!is_there(prefix / "conda-meta")) continue;
@@ -120,6 +121,8 @@ Places places_for(const os::Path& client, const os::SearchPath& path, const Plac
   }
   append(places, path.system);
   places.push_back({os::own_folder(), "beside cudnnshim"});
+  append(places, wheels_in(package_folder_of(os::own_folder()), "the packages beside cudnnshim's",
+                           Standing::elsewhere));
   append(places, os::usual_places());
   return with_cuda_subfolders(places);
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "loader/os.h"
-#include "loader/python.h"
+#include "loader/python_environment.h"
 
 namespace cudnnshim::loader {
 

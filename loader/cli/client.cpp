@@ -63,7 +63,7 @@ void find_in_strings(LibraryFile& library, Client& client) {
       client.linking = Linking::statically;
       return;
     }
-    for (int level = 4; level <= 9; ++level) {
+    for (const int level : levels) {
       if (level <= client.level || text.find(front_name(level)) == std::string::npos) continue;
       client.linking = Linking::by_name;
       client.level = level;
@@ -142,12 +142,6 @@ std::optional<os::Path> cudnn_without_help(const Client& client) {
   const os::Path beside = client.library.file.parent_path() / client.cudnn_name;
   return client.linking == Linking::bundled && is_there(beside) ? std::optional(beside)
                                                                 : std::nullopt;
-}
-
-int level_of_front(const os::Path& name) {
-  const LibraryName library(name);
-  const bool is_front = library.stem == "cudnn" || library.stem.starts_with("cudnn-");
-  return is_front && library.major >= 4 && library.major <= 9 ? library.major : 0;
 }
 
 bool is_shim_file(const os::Path& file) {

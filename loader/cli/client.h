@@ -36,9 +36,6 @@ std::vector<Client> clients_behind(const os::Path& program);
 // The file that the system would give the client for its cuDNN, as things are now.
 std::optional<os::Path> cudnn_without_help(const Client& client);
 
-// The level that a front's file name stands for, hashed or not, or 0.
-int level_of_front(const os::Path& name);
-
 bool is_shim_file(const os::Path& file);
 
 }  // namespace cudnnshim::cli

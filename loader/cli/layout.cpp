@@ -11,8 +11,7 @@ os::Path shim_root() {
 }
 
 os::Path shim_file(int level) {
-  os::Path file = shim_root() / std::string("v").append(std::to_string(level)) /
-                  (os::is_windows ? "bin" : "lib") / loader::front_name(level);
+  os::Path file = loader::drop_in(shim_root(), level);
   if (is_there(file)) return file;
   throw std::runtime_error(to_text(file) + " is missing: keep bin and lib together, as installed");
 }

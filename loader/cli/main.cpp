@@ -7,6 +7,7 @@
 #include "loader/cli/install.h"
 #include "loader/cli/process.h"
 #include "loader/cli/run.h"
+#include "loader/names.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -73,7 +74,7 @@ class Tool {
         ->transform(CLI::IsMember({"text", "json", "summary"}, CLI::ignore_case));
     command->add_option("--cudnn", run_.cudnn, "The cuDNN to use");
     command->add_option("--level", run_.level, "The cuDNN major that it was built for")
-        ->check(CLI::Range(4, 9));
+        ->check(CLI::Range(loader::levels.front(), loader::levels.back()));
     command->callback([this, command] {
       if (run_.command.empty() || command->remaining_size() != 0) {
         throw UsageError(

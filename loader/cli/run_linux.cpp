@@ -6,6 +6,7 @@
 #include "loader/cli/c_strings.h"
 #include "loader/cli/layout.h"
 #include "loader/cli/run.h"
+#include "loader/names.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -31,12 +32,12 @@ int start_behind_shim(const Target& /*target*/, const std::set<int>& levels,
   put_first("LD_PRELOAD", root / "libwatch.so");
   // A preload beats DT_RPATH and a bundled front. The oldest level goes first: its clients may have
   // no symbol versions, by which the others find their own.
-  for (int level = 9; level >= 4; --level) {
-    if (levels.contains(level)) put_first("LD_PRELOAD", file(level));
+  for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
+    put_first("LD_PRELOAD", file(*level));
   }
   // Never a preload on a guess, which a client of another level might bind to.
-  for (int level = 4; levels.empty() && level <= 9; ++level) {
-    put_first("LD_LIBRARY_PATH", file(level).parent_path());
+  if (levels.empty()) {
+    for (const int level : loader::levels) put_first("LD_LIBRARY_PATH", file(level).parent_path());
   }
 
   const std::vector<char*> words = c_strings(command);

@@ -4,6 +4,7 @@
 
 #include "loader/cli/layout.h"
 #include "loader/cli/run.h"
+#include "loader/names.h"
 #include "loader/text.h"
 
 namespace cudnnshim::cli {
@@ -45,7 +46,7 @@ int start_behind_shim(const Target& target, const std::set<int>& levels,
     if (client.linking != Linking::to_shim && levels.contains(client.level))
       handle_own_front(target, client);
   }
-  for (int level = 4; level <= 9; ++level) {
+  for (const int level : loader::levels) {
     if (levels.empty() || levels.contains(level)) put_first("PATH", shim_file(level).parent_path());
   }
 

@@ -29,6 +29,14 @@ bool may_be_binary(const fs::directory_entry& entry) {
          (entry.status(error).permissions() & fs::perms::owner_exec) != fs::perms::none;
 }
 
+bool is_no_clients_folder(const os::Path& folder, int depth) {
+  const os::Path name = folder.filename();
+  const bool is_the_shims = name == "cudnnshim" && folder.parent_path().filename() == "lib";
+  // conda's base environment holds its package cache and the other environments.
+  return is_the_shims || name == "__pycache__" ||
+         (depth == 0 && (name == "pkgs" || name == "envs"));
+}
+
 // Links to folders are not followed: they lead out of the target, often into a package cache.
 void scan(const os::Path& folder, Target& target) {
   std::error_code error;
@@ -44,12 +52,9 @@ void scan(const os::Path& folder, Target& target) {
     const os::Path& file = entry->path();
     const os::Path name = file.filename();
     std::error_code ignored;
-    // conda's base environment holds its package cache and the other environments.
-    if (name == "__pycache__" || (entry.depth() == 0 && (name == "pkgs" || name == "envs"))) {
-      entry.disable_recursion_pending();
-    }
+    if (is_no_clients_folder(file, entry.depth())) entry.disable_recursion_pending();
     if (entry->is_directory(ignored) || to_text(name).ends_with(loader::set_aside_ending)) continue;
-    if (level_of_front(name) != 0) {
+    if (loader::level_of_front(name) != 0) {
       target.fronts.push_back(file);
     } else if (may_be_binary(*entry)) {
       const uintmax_t size = entry->file_size(ignored);
@@ -120,7 +125,8 @@ Target file_target(const os::Path& file) {
   }
   Target target;
   target.path = file;
-  target.kind = level_of_front(file.filename()) != 0 ? Target::Kind::cudnn : Target::Kind::binary;
+  target.kind =
+      loader::level_of_front(file.filename()) != 0 ? Target::Kind::cudnn : Target::Kind::binary;
   try {
     if (target.kind == Target::Kind::binary) target.clients = clients_behind(file);
   } catch (const loader::BadFile& problem) {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "loader/cli/client.h"
-#include "loader/python.h"
+#include "loader/python_environment.h"
 
 namespace cudnnshim::cli {
 

@@ -9,7 +9,7 @@ namespace cudnnshim::os {
 namespace {
 
 Module open(const char* name, int flags) {
-  Module module{dlopen(name, RTLD_LOCAL | flags), {}};
+  Module module{dlopen(name, flags), {}};
   // Reading the error also clears it, so the host never finds one of ours.
   const char* error = dlerror();
   if (module.handle == nullptr && error != nullptr) module.error = error;
@@ -42,6 +42,10 @@ std::optional<std::string> environment(const char* name) {
 }
 
 Module load(const Path& absolute_file) { return open(absolute_file.c_str(), RTLD_NOW); }
+
+Module load_for_all(const Path& absolute_file) {
+  return open(absolute_file.c_str(), RTLD_NOW | RTLD_GLOBAL);
+}
 
 Module loaded(const Path& name) { return open(name.c_str(), RTLD_LAZY | RTLD_NOLOAD); }
 

@@ -91,6 +91,8 @@ Module load(const Path& absolute_file) {
   return {handle, handle == nullptr ? explained(error) : ""};
 }
 
+Module load_for_all(const Path& absolute_file) { return load(absolute_file); }
+
 Module loaded(const Path& name) {
   HMODULE handle = nullptr;
   GetModuleHandleExW(0, Path(name).make_preferred().c_str(), &handle);

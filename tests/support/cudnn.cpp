@@ -21,8 +21,7 @@ os::Path shim_file(const std::string& key) {
   const os::Path stage = absolute(os::own_folder()) / ".." / "stage";
   if (key == "extended")
     return stage / (os::is_windows ? "bin/cudnnshim.dll" : "lib/libcudnnshim.so");
-  return stage / "lib/cudnnshim" / key / (os::is_windows ? "bin" : "lib") /
-         loader::front_name(std::stoi(key.substr(1)));
+  return loader::drop_in(stage / "lib/cudnnshim", std::stoi(key.substr(1)));
 }
 
 Cudnn::Cudnn(const os::Path& file, int major)

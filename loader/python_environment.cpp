@@ -1,4 +1,4 @@
-#include "loader/python.h"
+#include "loader/python_environment.h"
 
 #include <algorithm>
 #include <fstream>
@@ -81,18 +81,22 @@ class Layout {
 // Catches what a .pth file or the program has added to sys.path.
 void add_folders_in_use(std::span<const os::LoadedLibrary> loaded, std::vector<os::Path>& folders) {
   for (const os::LoadedLibrary& library : loaded) {
-    os::Path folder;
-    for (const os::Path& step : library.file) {
-      folder /= step;
-      const bool holds_packages = step == "site-packages" || step == "dist-packages";
-      if (holds_packages && std::ranges::find(folders, folder) == folders.end()) {
-        folders.push_back(folder);
-      }
+    const os::Path folder = package_folder_of(library.file);
+    if (!folder.empty() && std::ranges::find(folders, folder) == folders.end()) {
+      folders.push_back(folder);
     }
   }
 }
 
 }  // namespace
+
+os::Path package_folder_of(const os::Path& file) {
+  os::Path folder = file;
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (folder.filename() == "site-packages" || folder.filename() == "dist-packages") return folder;
+  }
+  return {};
+}
 
 Python python_in(const os::Path& program_folder, std::string_view version,
                  const os::Path& real_prefix) {

@@ -1,0 +1,25 @@
+"""Hands over to the native command."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+
+from cudnnshim import PREFIX
+
+
+def main() -> None:
+    command = [os.path.join(PREFIX, "bin", "cudnnshim"), *sys.argv[1:]]
+    if sys.platform == "win32":
+        # Ctrl+C reaches the command too, which decides. Python exits only with a signed code.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(ctypes.c_int32(subprocess.call(command)).value)
+    # Python ignores these, which the program behind `cudnnshim run` would inherit.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(command[0], command)
+
+
+if __name__ == "__main__":
+    main()

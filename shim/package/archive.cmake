@@ -1,0 +1,10 @@
+# `cpack` makes an archive of the installed tree.
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+  set(CPACK_SYSTEM_NAME windows-x86_64)
+else()
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SYSTEM_NAME linux-${CMAKE_SYSTEM_PROCESSOR})
+endif()
+set(CPACK_STRIP_FILES ON)
+include(CPack)
