@@ -41,8 +41,15 @@ WHEELS = {
         "nvidia/cu13",
     ),
 }
-# Unlike the wheel's, the parts of this 8 have no RUNPATH.
-CONDA = {"7": "cudnn ==7.6.5.32 h01f27c4_1", "8-conda": "cudnn ==8.9.7.29 h092f7fd_3"}
+CONDA = {
+    "7": "cudnn ==7.6.5.32 h01f27c4_1",
+    # Unlike the wheel's, the parts of this 8 have no RUNPATH.
+    "8-conda": "cudnn ==8.9.7.29 h092f7fd_3",
+    # Theano 0.9's code includes them.
+    "cublas-headers": "libcublas-dev ==13.1.0.3 h676940d_0",
+    # The toolkit's stub of the driver, without which CuPy does not load.
+    "driver-stub": "cuda-driver-dev_linux-64 ==12.1.105 h59595ed_0",
+}
 
 
 def from_wheels(name: str, scratch: Path) -> Path:
@@ -58,7 +65,7 @@ def from_conda(name: str, scratch: Path) -> Path:
     from rattler.package_streaming import extract
 
     query = Gateway(cache_dir=scratch / "index").query(
-        ["conda-forge"], ["linux-64"], [CONDA[name]], recursive=False
+        ["conda-forge"], ["linux-64", "noarch"], [CONDA[name]], recursive=False
     )
     record = next(record for records in asyncio.run(query) for record in records)
     archive = scratch / record.file_name

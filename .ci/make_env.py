@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import shutil
 import subprocess
 import sys
@@ -28,12 +29,14 @@ class Recipe:
 
 RECIPES = {
     "x86_64": Recipe(("gxx_impl_linux-64 14.3.*", "sysroot_linux-64 2.28.*"), is_toolchain=True),
-    "aarch64": Recipe(("gxx_impl_linux-aarch64 14.3.*", "sysroot_linux-aarch64 2.28.*"), is_toolchain=True),
+    "aarch64": Recipe(
+        ("gxx_impl_linux-aarch64 14.3.*", "sysroot_linux-aarch64 2.28.*"), is_toolchain=True
+    ),
     "aarch64-zlib": Recipe(("libzlib 1.3.*",), "linux-aarch64"),
     "python-newest": Recipe(("python 3.15.*", "pip")),
     "python-windows": Recipe(("python 3.11.*", "pip"), "win-64"),
     "theano-1.0": Recipe(("theano 1.0.5.*", "python 3.8.*", "pygpu", "numpy <1.20")),
-    "theano-0.9": Recipe(("theano 0.9.0.*",)),
+    "theano-0.9": Recipe(("theano 0.9.0.*", "libgfortran 3.*")),
     "cupy": Recipe(
         ("cupy ==12.3.0 py310hf4db66c_2", "cudatoolkit 11.8.*", "numpy <2", "pip"),
     ),
@@ -45,12 +48,13 @@ RECIPES = {
 
 
 async def install_conda(recipe: Recipe, prefix: Path) -> None:
+    platform = rattler.Subdir(recipe.platform)
     facts = {"__win": "0"} if recipe.platform == "win-64" else MACHINE
     records = await rattler.solve(
         ["conda-forge"],
         recipe.conda,
         gateway=rattler.Gateway(cache_dir=CACHE),
-        platforms=[recipe.platform, "noarch"],
+        platforms=[platform, "noarch"],
         virtual_packages=[
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
@@ -58,7 +62,6 @@ async def install_conda(recipe: Recipe, prefix: Path) -> None:
             for name, version in facts.items()
         ],
     )
-    platform = rattler.Platform(recipe.platform)
     await rattler.install(records, prefix, CACHE, platform=platform, show_progress=False)
 
 
@@ -84,9 +87,13 @@ def main() -> None:
             drop_own_rpath(prefix)
         for spec in recipe.pip:
             pip = [str(prefix / "bin/python"), "-m", "pip", "install", "-q", "--no-cache-dir"]
-            subprocess.run([*pip, "--no-warn-conflicts", spec], check=True)
+            subprocess.run(
+                [*pip, "--no-warn-conflicts", "--root-user-action=ignore", spec], check=True
+            )
         stamp.write_text(repr(recipe))
 
 
 if __name__ == "__main__":
     main()
+    # rattler's threads can crash an interpreter that is shutting down.
+    os._exit(0)

@@ -66,7 +66,9 @@ void inspect_file(Install& install, const os::Path& file, const IsAvailable& is_
   if (install.gpu_code.native.empty()) install.gpu_code = gpu_code_of(library);
   for (const std::string& name : library->needed) {
     const bool is_part = !LibraryName(to_path(name)).part().empty();
-    if (!is_part && !is_virtual(name) && !is_available(name, install.folder())) {
+    // The driver is the machine's: without one, no other install would do better.
+    const bool is_installs = !is_part && !is_virtual(name) && lower_case(name) != driver_name;
+    if (is_installs && !is_available(name, install.folder())) {
       throw BadFile("it needs " + name + ", which was not found");
     }
   }

@@ -13,6 +13,8 @@ namespace cudnnshim::loader {
 inline constexpr std::array levels{4, 5, 6, 7, 8, 9};
 inline constexpr std::array backend_majors{9, 8, 7};
 
+inline constexpr const char* driver_name = os::is_windows ? "nvcuda.dll" : "libcuda.so.1";
+
 // An export that every copy of the shim has, and no cuDNN.
 inline constexpr const char* shim_mark = "cudnnshimGetLevel";
 

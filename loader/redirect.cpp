@@ -41,7 +41,7 @@ const char* file_for(const Backend& backend, const std::string& name) {
   const LibraryName library(path);
   if (const std::string part = library.part(); !part.empty()) return part_for(backend, part);
   // WSL has only the second, and elsewhere the first may be the toolkit's stub.
-  if (name == "libcuda.so") return "libcuda.so.1";
+  if (name == "libcuda.so") return driver_name;
   if (path.has_parent_path() || !is_companion(name)) return nullptr;
 
   const int cuda_major = backend.install().gpu_code.cuda_major;

@@ -121,8 +121,10 @@ Places places_for(const os::Path& client, const os::SearchPath& path, const Plac
   }
   append(places, path.system);
   places.push_back({os::own_folder(), "beside cudnnshim"});
-  append(places, wheels_in(package_folder_of(os::own_folder()), "the packages beside cudnnshim's",
-                           Standing::elsewhere));
+  // `cudnnshim run` may have loaded the shim through a link.
+  std::error_code error;
+  const os::Path packages = package_folder_of(weakly_canonical(os::own_folder(), error));
+  append(places, wheels_in(packages, "the packages beside cudnnshim's", Standing::elsewhere));
   append(places, os::usual_places());
   return with_cuda_subfolders(places);
 }

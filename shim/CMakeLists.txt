@@ -26,6 +26,14 @@ function(cudnnshim_place file root name)
                     ${CUDNNSHIM_STAGE}/${root}/${name})
 endfunction()
 
+function(cudnnshim_link target root)
+  file(MAKE_DIRECTORY ${CUDNNSHIM_STAGE}/${root})
+  foreach(name IN LISTS ARGN)
+    file(CREATE_LINK ${target} ${CUDNNSHIM_STAGE}/${root}/${name} SYMBOLIC)
+    install(FILES ${CUDNNSHIM_STAGE}/${root}/${name} DESTINATION ${root})
+  endforeach()
+endfunction()
+
 # `key` names the library in the generated code; `root` is its folder below the prefix.
 function(cudnnshim_library key level name root)
   set(target cudnnshim_${key})
@@ -76,17 +84,16 @@ foreach(level IN LISTS CUDNNSHIM_LEVELS)
   cudnnshim_public_name(v${level} v${level} ${level} ${root})
   install(DIRECTORY ${CUDNNSHIM_GENERATED}/v${level}/include DESTINATION ${root})
 
-  # With -L on a level's folder, -lcudnnshim means that level.
-  set(folder ${CUDNNSHIM_STAGE}/${root}/lib)
+  # With -L on a level's folder, -lcudnnshim means that level. NVIDIA's archives before 8.3 had
+  # lib64, or lib/x64, and the builds of that time look only there.
   if(WIN32)
     set_target_properties(cudnnshim_v${level} PROPERTIES RUNTIME_OUTPUT_NAME cudnn64_${level})
-    foreach(name IN ITEMS libcudnnshim.dll.a cudnnshim.lib cudnn.lib)
+    foreach(name IN ITEMS libcudnnshim.dll.a cudnnshim.lib cudnn.lib x64/cudnn.lib)
       install(FILES $<TARGET_LINKER_FILE:cudnnshim_v${level}> DESTINATION ${root}/lib RENAME ${name})
     endforeach()
   else()
-    file(MAKE_DIRECTORY ${folder})
-    file(CREATE_LINK libcudnn.so.${level} ${folder}/libcudnnshim.so SYMBOLIC)
-    install(FILES ${folder}/libcudnnshim.so DESTINATION ${root}/lib)
+    cudnnshim_link(libcudnn.so.${level} ${root}/lib libcudnnshim.so)
+    cudnnshim_link(../lib/libcudnn.so.${level} ${root}/lib64 libcudnn.so libcudnn.so.${level})
   endif()
 endforeach()
 

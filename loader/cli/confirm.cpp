@@ -5,6 +5,7 @@
 
 #include "loader/cli/layout.h"
 #include "loader/dependencies.h"
+#include "loader/names.h"
 #include "loader/text.h"
 #include "registry/api.h"
 
@@ -93,7 +94,7 @@ class Gpu {
 
  private:
   static os::Path driver_file() {
-    const std::string name = os::is_windows ? "nvcuda.dll" : "libcuda.so.1";
+    const std::string name = loader::driver_name;
     const auto file =
         loader::Dependencies(loader::Surroundings::of_this_process()).locate_elsewhere(name);
     if (!file) throw std::runtime_error("the driver's " + name + " was not found");

@@ -1,5 +1,7 @@
 #include "shim/adapters/cuda_driver.h"
 
+#include "loader/names.h"
+
 namespace cudnnshim::adapters::cuda {
 namespace {
 
@@ -14,7 +16,7 @@ class Driver {
     return reinterpret_cast<Function*>(code);
   }
 
-  os::Module module_ = os::loaded(os::is_windows ? "nvcuda.dll" : "libcuda.so.1");
+  os::Module module_ = os::loaded(loader::driver_name);
 
  public:
   int (*attribute)(void*, int,

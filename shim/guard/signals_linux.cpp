@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <cstring>
@@ -32,6 +33,7 @@ bool shows_fault(const ucontext_t& context) {
   return (context.uc_mcontext.gregs[REG_EFL] & 0x10000) != 0;
 }
 constexpr int return_address_size = 8;
+constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 #else
 auto& program_counter(ucontext_t& context) { return context.uc_mcontext.pc; }
 auto& stack_pointer(ucontext_t& context) { return context.uc_mcontext.sp; }
@@ -40,6 +42,8 @@ void undo_wild_call(ucontext_t& context) {
 }
 bool shows_fault(const ucontext_t& /*context*/) { return false; }
 constexpr int return_address_size = 0;
+// A compiler's trap is a breakpoint here.
+constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
 #endif
 
 Fault fault_of(int signal, const siginfo_t& info, ucontext_t& context) {
@@ -47,6 +51,7 @@ Fault fault_of(int signal, const siginfo_t& info, ucontext_t& context) {
   const auto* code = std::bit_cast<const void*>(program_counter(context));
   if (signal == SIGFPE) return {"a division by zero or other arithmetic fault (SIGFPE)", code};
   if (signal == SIGILL) return {"an illegal instruction (SIGILL)", code};
+  if (signal == SIGTRAP) return {"an illegal instruction (SIGTRAP)", code};
   if (signal == SIGBUS) return {"a bus error (SIGBUS) on address {0:#x}", code, address};
   // cuDNN has frames of 64 KiB.
   constexpr uintptr_t reach = 128 << 10;
@@ -153,9 +158,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 void install_handlers() {
   // Not &abort, which may be a stub in the program or a sanitizer's wrapper.
   if (libc_abort == nullptr) libc_abort = os::symbol(os::loaded("libc.so.6"), "abort");
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
-    stand_in_front(signal, &on_signal);
-  }
+  for (const int signal : crash_signals) stand_in_front(signal, &on_signal);
 }
 
 Word call_watched(Call call, Word (*body)(Call)) { return body(call); }

@@ -45,6 +45,9 @@ void use_preserved_registers() {
       "mov $-1, %%rbx; mov $-1, %%r12; mov $-1, %%r13; mov $-1, %%r14; mov $-1, %%r15;"
       "movl $1, 16" ::
           : "rbx", "r12", "r13", "r14", "r15");
+#else
+  asm volatile("mov x19, #16; mov x20, #-1; mov x21, #-1; fmov d8, x20; str w20, [x19]" ::
+                   : "x19", "x20", "x21", "d8");
 #endif
 }
 

@@ -2,7 +2,17 @@ import functools
 import re
 
 import pytest
-from harness import BUILD, CLIENT, EIGHT_DLLS, MINGW, NINE_DLLS, joined, library, link_copy, run
+from harness import (
+    BUILD,
+    EIGHT_DLLS,
+    MINGW,
+    NINE_DLLS,
+    build_client,
+    joined,
+    library,
+    link_copy,
+    run,
+)
 
 
 def installed(tmp_path_factory, preset):
@@ -24,13 +34,12 @@ def windows_prefix(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def report_for(tmp_path_factory):
-    """Builds clients/report.c against a level's folder."""
+    """clients/report.c for a level, built once."""
 
     @functools.cache
-    def built(root, compiler="cc"):
+    def built(level, compiler="cc"):
         program = tmp_path_factory.mktemp("client") / "report.exe"
-        run(compiler, CLIENT, f"-I{root}/include", f"-L{root}/lib", "-lcudnn", "-o", program)
-        return program
+        return build_client(program, level, compiler=compiler)
 
     return built
 
@@ -41,7 +50,7 @@ def client(prefix, report_for):
 
     def call(level, behind=(), **options):
         root = prefix / f"lib/cudnnshim/v{level}"
-        return run(report_for(root), LD_LIBRARY_PATH=joined(root / "lib", *behind), **options)
+        return run(report_for(level), LD_LIBRARY_PATH=joined(root / "lib", *behind), **options)
 
     return call
 

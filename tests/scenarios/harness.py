@@ -26,7 +26,7 @@ def real(name):
     return folder
 
 
-def run(*command, cwd=None, check=True, **variables):
+def run(*command, cwd=None, check=True, timeout=300, **variables):
     """Runs with none of the caller's variables that steer cuDNN or the shim."""
     steering = ("CUDNN", "LD_", "CUDA", "CONDA", "CPATH", "LIBRARY_PATH", "PYTHON")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(steering)}
@@ -38,7 +38,7 @@ def run(*command, cwd=None, check=True, **variables):
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=300,
+        timeout=timeout,
         check=False,
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr

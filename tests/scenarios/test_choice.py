@@ -54,6 +54,14 @@ def test_a_complete_install_wins_over_an_earlier_incomplete_one(tmp_path):
     assert "the chosen one is complete; libcudnn_heuristic.so.9: it is missing" in done.stderr
 
 
+def test_an_install_that_links_the_driver_is_complete_without_one(tmp_path):
+    """As 9.28 does, whose PyTorch refuses an older cuDNN."""
+    install = link_copy(NEW, tmp_path / "lib", without=["runtime_compiled"])
+    driver = library(tmp_path / "driver/libcuda.so.1")
+    library(install / "libcudnn_engines_runtime_compiled.so.9", "", "-Wl,--no-as-needed", driver)
+    assert backend_folders(calls(shim(9), "cudnnGetVersion", path=[install, OLD])) == {NEW}
+
+
 def test_the_clients_cuda_major_decides_between_equals(tmp_path):
     for name, expected in (("libcudart-1a2b3c4d.so.11.0", OLD), ("libcudart.so.13", NEW)):
         runtime = library(tmp_path / name)

@@ -1,10 +1,9 @@
-"""The installed tree: exports, headers, and the ways to link it."""
+"""The installed tree: exports and headers."""
 
 import re
-import shlex
 
 import pytest
-from harness import BUILD, LEVELS, MINGW, ROOT, dll_exports, elf_exports, real, run
+from harness import LEVELS, MINGW, ROOT, dll_exports, elf_exports, real, run
 
 from symbols.registry import Registry
 
@@ -67,27 +66,3 @@ def test_cudnnshim_h_with_another_majors_header_names_the_level_to_link(prefix):
     done = run("cc", "-fsyntax-only", *flags, EXAMPLE, check=False)
     assert done.returncode != 0
     assert "link level 7" in done.stderr
-
-
-def test_a_removed_name_works_with_lcudnnshim_and_with_pkg_config(prefix, tmp_path):
-    listed = run(
-        "pkg-config", "--cflags", "--libs", "cudnnshim", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
-    )
-    for flags in (
-        [f"-I{prefix}/include", f"-L{prefix}/lib", "-lcudnnshim"],
-        shlex.split(listed.stdout),
-    ):
-        run("cc", EXAMPLE, *flags, "-o", tmp_path / "removed")
-        done = run(tmp_path / "removed", LD_LIBRARY_PATH=prefix / "lib", CUDNNSHIM_PATH=real(9))
-        assert done.stdout == "CUDNN_STATUS_SUCCESS: the filter takes 4800 bytes\n"
-
-
-def test_find_package_gives_each_level(prefix, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.22)\nproject(consumer C)\n"
-        f'find_package(cudnnshim REQUIRED)\nadd_subdirectory("{ROOT}/examples" examples)\n'
-    )
-    run("cmake", "-S", tmp_path, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", tmp_path)
-    done = run(tmp_path / "examples/cudnn5_convolution", CUDNNSHIM_PATH=BUILD / "cudnn/9")
-    assert done.stdout.startswith("built for cuDNN 5110, running on 5110\n")

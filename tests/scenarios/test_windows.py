@@ -36,7 +36,7 @@ def dll(file, source="int unused;", *flags):
 def client(windows_prefix, report_for):
     def call(level, *behind, **options):
         root = windows_prefix / f"lib/cudnnshim/v{level}"
-        return wine(report_for(root, MINGW), path=[root / "bin", *behind], **options)
+        return wine(report_for(level, MINGW), path=[root / "bin", *behind], **options)
 
     return call
 
@@ -169,7 +169,7 @@ def test_the_gpu_decides_between_nvidias_dlls():
 def test_nvidias_8_front_reaches_9_through_the_parts_folder(windows_prefix, report_for, tmp_path):
     root = windows_prefix / "lib/cudnnshim/v8"
     (tmp_path / "cudnn64_8.dll").symlink_to(EIGHT_DLLS / "cudnn64_8.dll")
-    done = wine(report_for(root, MINGW), path=[tmp_path, root / "bin/parts", NINE_DLLS])
+    done = wine(report_for(8, MINGW), path=[tmp_path, root / "bin/parts", NINE_DLLS])
     assert (answers(done), done.stderr) == (healthy(8907), "")
     assert backend_folders(done) == {tmp_path, NINE_DLLS}
 

@@ -1,0 +1,80 @@
+"""The win_amd64 wheel, installed by pip into a venv of the real Python for Windows, under Wine."""
+
+import pytest
+from harness import (
+    EIGHT_DLLS,
+    MINGW,
+    NINE_DLLS,
+    answers,
+    build_client,
+    healthy,
+    link_copy,
+    mapped,
+    windows,
+    wine,
+)
+from shipped import environment, package
+
+ACTIVATE = "import cudnnshim; cudnnshim.activate()\n"
+CALL = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()\n"
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel") / "my venv é"
+    wine(environment("python-windows") / "python.exe", "-m", "venv", windows(folder))
+    pip = (folder / "Scripts/python.exe", "-m", "pip", "install", "--no-index")
+    wine(*pip, windows(package("win_amd64.whl")))
+    link_copy(NINE_DLLS, folder / "Lib/site-packages/nvidia/cudnn/bin")
+    return folder
+
+
+def extension(folder):
+    return windows(build_client(folder / "old.pyd", 8, "-shared", compiler=MINGW))
+
+
+def python(root, script, *words, **options):
+    return wine(root / "Scripts/python.exe", "-c", script, *words, **options)
+
+
+def expect_on_the_venvs_wheel(root, done):
+    assert (answers(done), done.stderr) == (healthy(8907), "")
+    (folder,) = {file.parent for file in mapped(done, "cudnn_")}
+    # The client prints paths in its code page.
+    assert folder.match(f"{root.parent}/my venv ?/Lib/site-packages/nvidia/cudnn/bin")
+
+
+def test_the_command_runs_a_program_and_passes_its_exit_code_on(root, tmp_path):
+    command = (root / "Scripts/cudnnshim.exe", "run", "--")
+    program = build_client(tmp_path / "app.exe", 8, compiler=MINGW)
+    expect_on_the_venvs_wheel(root, wine(*command, windows(program)))
+    ask = "import subprocess, sys; print(hex(subprocess.call(sys.argv[1:])))"
+    done = python(
+        root, ask, *map(windows, command[:1]), *command[1:], "cmd", "/c", "exit -1073740791"
+    )
+    assert done.stdout == "0xc0000409\n"
+
+
+def test_activate_gives_an_extension_the_cudnn_that_is_not_installed(root, tmp_path):
+    old = extension(tmp_path)
+    assert "Could not find module" in python(root, CALL, old, check=False).stderr
+    expect_on_the_venvs_wheel(root, python(root, ACTIVATE + CALL, old))
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_activate_beats_a_front_beside_the_extension(root, tmp_path, by_path):
+    """PyTorch loads every DLL of its folder by path."""
+    old, front = extension(tmp_path), tmp_path / "cudnn64_8.dll"
+    front.symlink_to(EIGHT_DLLS / front.name)
+    script = "import ctypes, sys; ctypes.CDLL(sys.argv[2])\n" * by_path + CALL
+    assert python(root, script, old, windows(front), check=False).returncode == 0xC0000409 & 0xFF
+    done = python(root, ACTIVATE + script, old, windows(front))
+    assert (answers(done), done.stderr) == (healthy(8907), "")
+
+
+def test_install_needs_no_change_to_the_program(root):
+    old = extension(root / "Lib/site-packages/framework")
+    wine(root / "Scripts/cudnnshim.exe", "install", windows(root))
+    expect_on_the_venvs_wheel(root, python(root, CALL, old))
+    wine(root / "Scripts/cudnnshim.exe", "uninstall", windows(root))
+    assert "Could not find module" in python(root, CALL, old, check=False).stderr
