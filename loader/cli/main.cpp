@@ -120,6 +120,11 @@ int main(int count, char** arguments) {
     return Tool().main(own_arguments(count, arguments));
   } catch (const std::exception& error) {
     std::cerr << "cudnnshim: " << error.what() << '\n';
+    const auto* of_file = dynamic_cast<const std::filesystem::filesystem_error*>(&error);
+    if (cudnnshim::os::is_windows && of_file != nullptr &&
+        of_file->code() == std::errc::permission_denied) {
+      std::cerr << "If a running program has loaded that file, close it and try again.\n";
+    }
     return dynamic_cast<const UsageError*>(&error) != nullptr ? wrong_usage : problem;
   }
 }

@@ -73,8 +73,15 @@ def test_activate_beats_a_front_beside_the_extension(root, tmp_path, by_path):
 
 
 def test_install_needs_no_change_to_the_program(root):
-    old = extension(root / "Lib/site-packages/framework")
-    wine(root / "Scripts/cudnnshim.exe", "install", windows(root))
+    old, command = extension(root / "Lib/site-packages/framework"), root / "Scripts/cudnnshim.exe"
+    wine(command, "install", windows(root))
     expect_on_the_venvs_wheel(root, python(root, CALL, old))
-    wine(root / "Scripts/cudnnshim.exe", "uninstall", windows(root))
+
+    start = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"
+    in_use = python(root, start, windows(command), "uninstall", windows(root), check=False)
+    assert (in_use.returncode, "close it and try again" in in_use.stderr) == (1, True)
+
+    wine(command, "install", windows(root))
+    wine(command, "uninstall", windows(root))
+    assert not list(root.glob("Lib/site-packages/*.dll"))
     assert "Could not find module" in python(root, CALL, old, check=False).stderr

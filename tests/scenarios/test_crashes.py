@@ -153,9 +153,11 @@ REAL_CRASHES = [
 @pytest.mark.parametrize(("level", "backend", "scene", "name"), REAL_CRASHES)
 def test_real_crashes_are_contained(level, backend, scene, name):
     (front,) = (real(backend) / "lib").glob("libcudnn.so.?")
-    alone = crash(front, scene, LD_LIBRARY_PATH=front.parent, check=False)
+    # cuDNN 8 leaves a rejected stride uninitialised. This makes malloc give zeros.
+    zeros = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255"}
+    alone = crash(front, scene, LD_LIBRARY_PATH=front.parent, check=False, **zeros)
     assert alone.returncode == -signal.Signals[name]
-    done = crash(level, scene, CUDNNSHIM_PATH=front)
+    done = crash(level, scene, CUDNNSHIM_PATH=front, **zeros)
     assert answers(done) == {"status": "4"}
     assert re.search(rf"\({name}\).* at {front.parent}/libcudnn", message_of(done))
 

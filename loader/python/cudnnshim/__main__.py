@@ -12,6 +12,12 @@ from cudnnshim import PREFIX
 def main() -> None:
     command = [os.path.join(PREFIX, "bin", "cudnnshim"), *sys.argv[1:]]
     if sys.platform == "win32":
+        # After `install` this Python has loaded the shim, which Windows would not let the command
+        # remove. A venv's start-up files run twice.
+        kernel32 = ctypes.WinDLL("kernel32")
+        kernel32.GetModuleHandleW.restype = ctypes.c_void_p
+        for level in "456789" * 2:
+            kernel32.FreeLibrary(ctypes.c_void_p(kernel32.GetModuleHandleW("cudnn64_" + level)))
         # Ctrl+C reaches the command too, which decides. Python exits only with a signed code.
         signal.signal(signal.SIGINT, lambda *_: None)
         sys.exit(ctypes.c_int32(subprocess.call(command)).value)
