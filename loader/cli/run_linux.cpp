@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <iostream>
 
@@ -32,9 +33,8 @@ int start_behind_shim(const Target& /*target*/, const std::set<int>& levels,
   put_first("LD_PRELOAD", root / "libwatch.so");
   // A preload beats DT_RPATH and a bundled front. The oldest level goes first: its clients may have
   // no symbol versions, by which the others find their own.
-  for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
-    put_first("LD_PRELOAD", file(*level));
-  }
+  std::for_each(levels.rbegin(), levels.rend(),
+                [&](int level) { put_first("LD_PRELOAD", file(level)); });
   // Never a preload on a guess, which a client of another level might bind to.
   if (levels.empty()) {
     for (const int level : loader::levels) put_first("LD_LIBRARY_PATH", file(level).parent_path());

@@ -47,7 +47,7 @@ constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIG
 #endif
 
 Fault fault_of(int signal, const siginfo_t& info, ucontext_t& context) {
-  const auto address = std::bit_cast<uintptr_t>(info.si_addr);
+  const auto address = reinterpret_cast<uintptr_t>(info.si_addr);
   const auto* code = std::bit_cast<const void*>(program_counter(context));
   if (signal == SIGFPE) return {"a division by zero or other arithmetic fault (SIGFPE)", code};
   if (signal == SIGILL) return {"an illegal instruction (SIGILL)", code};
@@ -91,7 +91,8 @@ Origin origin_of_signal() {
       // The frame before is the kernel's, whose stack starts with the context.
       origin.is_raised_fault = shows_fault(*std::bit_cast<const ucontext_t*>(last_stack));
     }
-    is_past_abort |= _Unwind_GetRegionStart(frame) == std::bit_cast<uintptr_t>(libc_abort.load());
+    is_past_abort |=
+        _Unwind_GetRegionStart(frame) == reinterpret_cast<uintptr_t>(libc_abort.load());
     last_stack = _Unwind_GetCFA(frame);
     return ++frames < 40;
   });
@@ -106,9 +107,9 @@ bool leave_call(const Fault& fault, ucontext_t& context) {
   if (!note_fault(fault)) return false;
   if (const Frame* frame = thread.innermost()) {
     constexpr uintptr_t below_its_function = 2048;
-    program_counter(context) = std::bit_cast<intptr_t>(&jump_to_frame);
+    program_counter(context) = reinterpret_cast<intptr_t>(&jump_to_frame);
     stack_pointer(context) = static_cast<intptr_t>(
-        (std::bit_cast<uintptr_t>(frame->stack) - below_its_function) / 16 * 16 -
+        (reinterpret_cast<uintptr_t>(frame->stack) - below_its_function) / 16 * 16 -
         return_address_size);
     return true;
   }

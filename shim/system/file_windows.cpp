@@ -30,7 +30,7 @@ std::optional<File> File::open(const os::Path& path) {
                               FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
                               OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
   if (handle == INVALID_HANDLE_VALUE) return std::nullopt;  // NOLINT(performance-no-int-to-ptr)
-  return File(std::bit_cast<intptr_t>(handle));
+  return File(reinterpret_cast<intptr_t>(handle));
 }
 
 void File::close() const {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <bit>
 #include <cerrno>
 #include <cstdlib>
 
@@ -40,7 +39,7 @@ void watch_for_exit() {
 
 bool is_readable(const void* address, size_t size) {
   constexpr uintptr_t page = 4096;
-  const auto start = std::bit_cast<uintptr_t>(address);
+  const auto start = reinterpret_cast<uintptr_t>(address);
   const int error = errno;
   bool readable = start >= page && start + size >= start;
   for (uintptr_t at = start / page * page; readable && at < start + size; at += page) {
@@ -56,7 +55,8 @@ Location locate(const void* code) {
   if (dladdr(code, &library) != 0) {
     std::string_view(library.dli_fname).copy(location.file.data(), location.file.size() - 1);
   }
-  location.offset = std::bit_cast<uintptr_t>(code) - std::bit_cast<uintptr_t>(library.dli_fbase);
+  location.offset =
+      reinterpret_cast<uintptr_t>(code) - reinterpret_cast<uintptr_t>(library.dli_fbase);
   return location;
 }
 

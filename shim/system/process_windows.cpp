@@ -21,7 +21,7 @@ bool is_exiting() {
 void watch_for_exit() {}
 
 bool is_readable(const void* address, size_t size) {
-  const auto start = std::bit_cast<uintptr_t>(address);
+  const auto start = reinterpret_cast<uintptr_t>(address);
   if (start + size < start) return false;
   for (uintptr_t at = start; at < start + size;) {
     MEMORY_BASIC_INFORMATION region{};
@@ -30,7 +30,7 @@ bool is_readable(const void* address, size_t size) {
         (region.Protect & (PAGE_NOACCESS | PAGE_GUARD | PAGE_EXECUTE)) != 0) {
       return false;
     }
-    at = std::bit_cast<uintptr_t>(region.BaseAddress) + region.RegionSize;
+    at = reinterpret_cast<uintptr_t>(region.BaseAddress) + region.RegionSize;
   }
   return address != nullptr;
 }
@@ -45,7 +45,7 @@ Location locate(const void* code) {
     WideCharToMultiByte(CP_UTF8, 0, file.data(), -1, location.file.data(), location.file.size(),
                         nullptr, nullptr);
   }
-  location.offset = std::bit_cast<uintptr_t>(code) - std::bit_cast<uintptr_t>(module);
+  location.offset = reinterpret_cast<uintptr_t>(code) - reinterpret_cast<uintptr_t>(module);
   return location;
 }
 
