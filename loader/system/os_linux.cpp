@@ -5,6 +5,11 @@
 #include "loader/os.h"
 #include "loader/system/elf_memory.h"
 
+#ifdef __SANITIZE_THREAD__
+extern "C" void AnnotateIgnoreReadsBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreReadsEnd(const char* file, int line);
+#endif
+
 namespace cudnnshim::os {
 namespace {
 
@@ -64,6 +69,11 @@ Path own_folder() { return file_at(reinterpret_cast<void*>(&own_folder)).parent_
 
 std::vector<LoadedLibrary> loaded_libraries() {
   std::vector<LoadedLibrary> libraries;
+#ifdef __SANITIZE_THREAD__
+  // TSan cannot see glibc's lock, and deadlocks on it when it reports a race under it. A
+  // suppression does not help, because it is matched against the finished report.
+  AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+#endif
   // glibc releases its lock if this throws.
   dl_iterate_phdr(
       [](dl_phdr_info* object, size_t /*size*/, void* list) {
@@ -71,6 +81,9 @@ std::vector<LoadedLibrary> loaded_libraries() {
         return 0;
       },
       &libraries);
+#ifdef __SANITIZE_THREAD__
+  AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+#endif
   libraries.front().file = program();
   return libraries;
 }
