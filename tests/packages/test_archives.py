@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 from harness import (
+    CLIENT,
     LEVELS,
     MINGW,
     NINE_DLLS,
@@ -44,8 +45,7 @@ def test_the_linux_binaries_work_on_glibc_2_28(linux, tmp_path):
     glibc = tools / "x86_64-conda-linux-gnu/sysroot/lib64"
     (runtime,) = tools.glob("lib/gcc/*/*")
     compiler, root = tools / "bin/x86_64-conda-linux-gnu-gcc", linux / "lib/cudnnshim/v8"
-    client = ROOT / "tests/clients/report.c"
-    run(compiler, client, f"-I{root}/include", f"-L{root}/lib", "-lcudnn", "-o", tmp_path / "app")
+    run(compiler, CLIENT, f"-I{root}/include", f"-L{root}/lib", "-lcudnn", "-o", tmp_path / "app")
     zlib = environment("python-newest") / "lib"
     start = (
         glibc / "ld-linux-x86-64.so.2",

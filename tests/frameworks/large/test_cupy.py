@@ -2,16 +2,13 @@
 
 import pytest
 from harness import ROOT, answers, real, run
-from shipped import environment, venv_with
 
 PROGRAM = ROOT / "tests/frameworks/programs/cupy_calls.py"
 
 
 @pytest.fixture(scope="module")
-def python(tmp_path_factory, wheel):
-    base = environment("cupy") / "bin/python"
-    root = tmp_path_factory.mktemp("cupy")
-    return venv_with(root, wheel, base=base, flags=["--system-site-packages"])
+def python(with_shim):
+    return with_shim("cupy")
 
 
 @pytest.fixture

@@ -2,25 +2,20 @@
 
 import pytest
 from harness import ROOT, answers, backend_folders, mapped, run
-from shipped import environment, venv_with
+from shipped import environment
 
 PROGRAM = ROOT / "tests/frameworks/programs/torch_calls.py"
 WAYS = ["run", "activate"]
 
 
-def with_shim(name, tmp_path_factory, wheel):
-    base, root = environment(name) / "bin/python", tmp_path_factory.mktemp(name)
-    return venv_with(root, wheel, base=base, flags=["--system-site-packages"])
+@pytest.fixture(scope="module")
+def old(with_shim):
+    return with_shim("torch-2.3")
 
 
 @pytest.fixture(scope="module")
-def old(tmp_path_factory, wheel):
-    return with_shim("torch-2.3", tmp_path_factory, wheel)
-
-
-@pytest.fixture(scope="module")
-def current(tmp_path_factory, wheel):
-    return with_shim("torch-current", tmp_path_factory, wheel)
+def current(with_shim):
+    return with_shim("torch-current")
 
 
 def shimmed(python, way, *words, **options):
