@@ -19,7 +19,8 @@ if(MINGW)
   add_link_options(-static)
 endif()
 
-set(CUDNNSHIM_LEVELS 4 5 6 7 8 9)
+file(STRINGS symbols/data/levels.txt CUDNNSHIM_LEVELS REGEX "^[0-9]")
+list(TRANSFORM CUDNNSHIM_LEVELS REPLACE " .*" "")
 # The libraries are built into the layout that they are installed in.
 set(CUDNNSHIM_STAGE ${PROJECT_BINARY_DIR}/stage)
 
@@ -35,12 +36,14 @@ function(cudnnshim_header_library name header package)
 endfunction()
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/third_party)
 
+include(cmake/sources.cmake)
+
 add_subdirectory(symbols)
 add_subdirectory(loader)
 add_subdirectory(shim)
-include(shim/package/licences.cmake)
+include(cmake/licences.cmake)
 if(PROJECT_IS_TOP_LEVEL)
-  include(shim/package/archive.cmake)
+  include(cmake/archive.cmake)
 endif()
 if(CUDNNSHIM_EXAMPLES)
   add_subdirectory(examples)

@@ -1,9 +1,9 @@
-set(system $<IF:$<PLATFORM_ID:Windows>,windows,linux>)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp formats/*.cpp)
-add_library(cudnnshim_loader STATIC ${sources} system/os_${system}.cpp system/imports_${system}.cpp
-            $<$<NOT:$<PLATFORM_ID:Windows>>:system/places_linux.cpp>)
-target_include_directories(cudnnshim_loader PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(cudnnshim_loader PUBLIC ${CMAKE_DL_LIBS})
+cudnnshim_optimise_for_size()
+find_package(Threads REQUIRED)
+
+add_library(cudnnshim_loader STATIC loader.cpp)
+cudnnshim_add_folders(cudnnshim_loader load choose find client places formats os)
+target_link_libraries(cudnnshim_loader PUBLIC cudnnshim_symbols Threads::Threads ${CMAKE_DL_LIBS})
 
 if(WIN32)
   # cuDNN 8.3 to 8.9.3 need zlib under this name, and NVIDIA does not ship it.

@@ -1,16 +1,27 @@
-// The loader's way in: find, inspect, choose, load.
+// The loader's way in: find, choose, load. It prints nothing itself.
 #pragma once
 
-#include "loader/backend.h"
-#include "loader/report.h"
+#include "loader/choose/ranking.h"
+#include "loader/find/search.h"
+#include "loader/load/backend.h"
 
 namespace cudnnshim::loader {
 
-// All but the loading: the report gets the candidates, best first.
-void survey(const Request& request, const Surroundings& surroundings,
-            const Dependencies& dependencies, Report& report);
+// All that was seen on the way to a choice.
+struct Survey {
+  // `only` is CUDNNSHIM_PATH. When it has entries, they are the only candidates.
+  Survey(int level, const std::vector<os::Path>& only, const Host& host);
 
-// The best install that loads, for the life of the process. Null when there is none.
-const Backend* load_backend(const Request& request, Report& report);
+  [[nodiscard]] const Installation* best() const {
+    return candidates.empty() ? nullptr : &candidates.front().installation;
+  }
+
+  int level;
+  Search search;
+  std::vector<Candidate> candidates;  // Best first.
+};
+
+// The best that loads, for the life of the process. Null when none does.
+const Backend* load_backend(Survey& survey, const Host& host, const Hooks& hooks = {});
 
 }  // namespace cudnnshim::loader

@@ -3,21 +3,11 @@ if(NOT EXISTS ${CUDNNSHIM_spdlog_INCLUDE}/spdlog/fmt/bundled/format.h)
   cudnnshim_header_library(fmt format.h libfmt-dev)
 endif()
 
-find_package(Threads REQUIRED)
-
 # Compiled once. Each library adds only its generated entry points and routes.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-if(WIN32)
-  list(FILTER sources EXCLUDE REGEX "(own_api|_linux)\\.cpp$")
-else()
-  list(FILTER sources EXCLUDE REGEX "(own_api|_windows)\\.cpp$")
-endif()
-add_library(cudnnshim_core STATIC ${sources} ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
+add_library(cudnnshim_core STATIC ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
+cudnnshim_add_folders(cudnnshim_core call adapters trace session guard base)
 target_compile_definitions(cudnnshim_core PUBLIC FMT_HEADER_ONLY)
-target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader cudnnshim_symbols Threads::Threads)
-# Nothing refers to these, so a static library would leave them out.
-add_library(cudnnshim_own_api OBJECT own_api.cpp)
-target_link_libraries(cudnnshim_own_api PRIVATE cudnnshim_core)
+target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader)
 
 function(cudnnshim_place file root name)
   install(FILES ${file} DESTINATION ${root} RENAME ${name})
@@ -39,7 +29,7 @@ function(cudnnshim_library key level name root)
   set(target cudnnshim_${key})
   set(from ${CUDNNSHIM_GENERATED}/${key})
   add_library(${target} SHARED ${from}/exports.cpp)
-  target_link_libraries(${target} PRIVATE cudnnshim_own_api cudnnshim_core)
+  target_link_libraries(${target} PRIVATE cudnnshim_core)
   target_compile_definitions(${target} INTERFACE CUDNNSHIM_LEVEL=${level})
   target_include_directories(${target} PUBLIC
     "$<BUILD_INTERFACE:${CUDNNSHIM_GENERATED}/v${level}/include;${CUDNNSHIM_GENERATED}/include>"
@@ -68,7 +58,7 @@ function(cudnnshim_public_name key name level root)
   set_target_properties(cudnnshim_${key} PROPERTIES EXPORT_NAME ${name})
   add_library(cudnnshim::${name} ALIAS cudnnshim_${key})
   string(REPLACE "cudnnshim-cudnnshim" "cudnnshim" package cudnnshim-${name})
-  configure_file(package/cudnnshim.pc.in ${package}.pc @ONLY)
+  configure_file(../cmake/cudnnshim.pc.in ${package}.pc @ONLY)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}.pc DESTINATION lib/pkgconfig)
 endfunction()
 
@@ -97,7 +87,7 @@ foreach(level IN LISTS CUDNNSHIM_LEVELS)
   endif()
 endforeach()
 
-include(package/parts.cmake)
+include(../cmake/parts.cmake)
 
 install(FILES ${CUDNNSHIM_GENERATED}/include/cudnnshim.h DESTINATION include)
 install(EXPORT cudnnshim NAMESPACE cudnnshim:: FILE cudnnshim-config.cmake

@@ -10,4 +10,5 @@ execute_process(COMMAND ${Python3_EXECUTABLE} -B -m symbols generate ${generated
 
 add_library(cudnnshim_symbols STATIC ${generated}/registry/enums.cpp ${generated}/registry/signatures.cpp
             ${generated}/registry/plan.cpp)
+set_target_properties(cudnnshim_symbols PROPERTIES UNITY_BUILD ON)
 target_include_directories(cudnnshim_symbols PUBLIC ${PROJECT_SOURCE_DIR} ${generated})

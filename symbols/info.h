@@ -8,9 +8,21 @@
 
 namespace cudnnshim {
 
+// See symbols/data/roles.txt.
+enum class Role : uint8_t {
+  answers,   // Its pointers to non-const are outputs.
+  releases,  // It succeeds after a crash, so that the client can unwind and save its work.
+  creates_handle,
+  destroys_handle,
+  convolves,
+};
+
+constexpr unsigned bit(Role role) { return 1U << static_cast<unsigned>(role); }
+
 struct FunctionInfo {
   int id;
   const char* name;
+  unsigned roles;
 };
 
 struct Enumerator {
@@ -87,12 +99,16 @@ struct Signature {
 std::span<const Signature> all_signatures();
 ValueInfo element_info(int attribute_type);
 
-// How one library serves one function on one backend: see symbols/data/treatments.txt.
+// See symbols/data/treatments.txt.
+enum class Treatment : uint8_t { forward, rename, adapt, own, refuse };
+
+// How one library serves one function on one backend.
 struct PlanRow {
-  const char* library;  // "v4" to "v9", or "extended".
+  int level;
+  bool is_extended;  // It is libcudnnshim, and not the level's drop-in.
   int backend;
   int entry;  // The function's id.
-  const char* kind;
+  Treatment treatment;
   const char* detail;
 };
 std::span<const PlanRow> plan();

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -22,7 +21,6 @@ KINDS = {
     "cudnnFraction_t": "fraction",
     "void": "nothing",
 }
-HAS_OUTPUTS = re.compile(r"Get|Find|Create|Query")
 MEANINGS = ("address", "array", "elements", "scale", "text", "output", "filled")
 
 
@@ -66,6 +64,15 @@ class Meanings:
         self._getters: dict[str, Value] = {}
         self.elements: dict[str, Value] = {}
         read_lines(registry.folder / "arguments.txt", self._take_line)
+        self._roles: list[tuple[str, str]] = []
+        read_lines(registry.folder / "roles.txt", self._take_role)
+
+    def _take_role(self, line: str) -> None:
+        role, globs = line.split()
+        self._roles += [(role, glob) for glob in globs.split(",")]
+
+    def roles_of(self, function: Function) -> list[str]:
+        return sorted({role for role, glob in self._roles if fnmatchcase(function.name, glob)})
 
     def _take_line(self, line: str) -> None:
         first, second, rest = line.split(maxsplit=2)
@@ -107,7 +114,7 @@ class Meanings:
 
         pointee = self.value_of(parameter.type[:-1])
         is_written = not parameter.type.startswith("const") and (
-            said == "output" or bool(HAS_OUTPUTS.search(function.name))
+            said == "output" or "answers" in self.roles_of(function)
         )
         names = [each.name for each in function.parameters]
         counts = tuple(names.index(n) for n in rule.counts if n in names) if rule else ()

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .declarations import Function
-from .registry import LEVELS, Registry, RegistryError, parse_levels, read_lines
+from .registry import LEVELS, SERVED_BY, Registry, RegistryError, parse_levels, read_lines
 
 NEWEST = LEVELS[-1]
-BACKENDS = (7, 8, 9)
+# The majors that serve another level. An older one only gets its own calls, forwarded.
+BACKENDS = sorted({major for level in LEVELS for major in SERVED_BY[level] if major != level})
 EXTENDED = "9+"
 KINDS_WITH_DETAIL = ("rename", "adapt", "own", "refuse")
 
@@ -46,7 +47,7 @@ class Library:
 
 
 def backends_of(level: int) -> list[int]:
-    return [b for b in BACKENDS if b >= level or (level, b) == (NEWEST, NEWEST - 1)]
+    return [b for b in BACKENDS if b in SERVED_BY[level]]
 
 
 class Planner:

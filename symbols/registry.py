@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,7 +12,11 @@ from typing import Generic, TypeVar
 from .declarations import Api, Constant, Enumerator, Function, Typedef
 
 DATA = Path(__file__).parent / "data"
-LEVELS = range(4, 10)
+SERVED_BY = {
+    int(level): [int(major) for major in majors.split(",")]
+    for level, majors in re.findall(r"(?m)^(\d+) +(.+)$", (DATA / "levels.txt").read_text("utf-8"))
+}
+LEVELS = sorted(SERVED_BY)
 
 Fact = TypeVar("Fact", Function, Enumerator, Typedef, Constant)
 

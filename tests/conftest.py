@@ -33,8 +33,8 @@ def windows_prefix(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def report_for(tmp_path_factory):
-    """clients/report.c for a level, built once."""
+def linked_for(tmp_path_factory):
+    """clients/linked.c for a level, built once."""
 
     @functools.cache
     def built(level, compiler="cc"):
@@ -45,12 +45,12 @@ def report_for(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def client(prefix, report_for):
-    """Runs clients/report.c, with the level's drop-in ahead of the folders `behind`."""
+def client(prefix, linked_for):
+    """Runs clients/linked.c, with the level's drop-in ahead of the folders `behind`."""
 
     def call(level, behind=(), **options):
         root = prefix / f"lib/cudnnshim/v{level}"
-        return run(report_for(level), LD_LIBRARY_PATH=joined(root / "lib", *behind), **options)
+        return run(linked_for(level), LD_LIBRARY_PATH=joined(root / "lib", *behind), **options)
 
     return call
 

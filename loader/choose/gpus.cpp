@@ -1,7 +1,11 @@
-#include "loader/gpu.h"
+#include "loader/choose/gpus.h"
 
 #include <algorithm>
 #include <array>
+
+#include "loader/formats/library_file.h"
+#include "loader/os/libraries.h"
+#include "loader/os/search_path.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -28,43 +32,42 @@ class Nvml {
   os::Module module_;
 };
 
-// From NVIDIA's support matrices, newest first.
-struct Release {
-  int last_major, last_minor;  // 0 while releases continue.
-  int cuda_major;
-  int oldest_gpu;
-};
-constexpr std::array<Release, 6> releases{{{0, 0, 13, 75},
-                                           {0, 0, 12, 75},
-                                           {9, 10, 12, 50},
-                                           {9, 10, 11, 50},
-                                           {8, 7, 11, 35},
-                                           {7, 6, 10, 30}}};
-
-std::string dotted(int major, int minor) {
-  return std::to_string(major) + '.' + std::to_string(minor);
-}
-
-Fitting described(const Release& release) {
-  const std::string cuda = std::to_string(release.cuda_major);
-  const std::string wheel = "nvidia-cudnn-cu" + cuda;
-  const std::string for_cuda = " \"cuda-version=" + cuda + '"';
-  if (release.last_major == 0)
-    return {"cuDNN 9 for CUDA " + cuda + " fits", wheel, "cudnn" + for_cuda};
-  const std::string last =
-      "cuDNN " + dotted(release.last_major, release.last_minor) + " for CUDA " + cuda;
-  const std::string limit = '<' + dotted(release.last_major, release.last_minor + 1) + '"';
-  if (release.cuda_major < 11) return {last + " fits", "", "\"cudnn" + limit};
-  return {last + " is the last that fits", '"' + wheel + limit, "\"cudnn" + limit + for_cuda};
+// Calling a stub of NVML prints a banner into the host's output.
+bool is_stub(const os::Path& file, LibraryFile& library) {
+  constexpr uint64_t largest_stub = 512 << 10;
+  std::error_code error;
+  return file.parent_path().filename() == "stubs" ||
+         canonical(file, error).parent_path().filename() == "stubs" ||
+         (library.contents().size() < largest_stub &&
+          !library.first_mentioned({"stub library"}).empty());
 }
 
 }  // namespace
 
-std::string capability(int architecture) { return dotted(architecture / 10, architecture % 10); }
+std::string capability(int architecture) {
+  return std::to_string(architecture / 10) + '.' + std::to_string(architecture % 10);
+}
 
-Gpus query_gpus(const Dependencies& dependencies) {
-  const auto file =
-      dependencies.locate_elsewhere(os::is_windows ? "nvml.dll" : "libnvidia-ml.so.1");
+std::optional<os::Path> driver_library(const std::string& name) {
+  os::Places places = os::search_path(os::loaded_libraries().front().file);
+  std::ranges::copy_if(os::usual_places(), std::back_inserter(places),
+                       [](auto& place) { return place.origin == os::Origin::driver_folder; });
+  for (const os::Place& place : places) {
+    const os::Path file = place.path / name;
+    const auto library = LibraryFile::try_open(file);
+    try {
+      if (library && place.origin != os::Origin::working_folder && !is_stub(file, *library)) {
+        return file;
+      }
+    } catch (const BadFile&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+Gpus query_gpus() {
+  const auto file = driver_library(os::is_windows ? "nvml.dll" : "libnvidia-ml.so.1");
   const Nvml nvml(file ? os::load(*file) : os::Module{});
   if (!nvml.succeeds("nvmlInit_v2")) return {};
 
@@ -108,35 +111,6 @@ Fit fit_of(const GpuCode& code, const Gpus& gpus) {
   if (gpus.cuda_major != 0 && code.cuda_major > gpus.cuda_major) return Fit::driver_too_old;
   return !are_known || std::ranges::all_of(gpus.architectures, is_native) ? Fit::native
                                                                           : Fit::partly;
-}
-
-Fitting fitting_release(const Gpus& gpus) {
-  // With no driver to ask, the CUDA that most drivers run.
-  const int cuda = gpus.cuda_major != 0 ? gpus.cuda_major : 12;
-  const auto fits = [&](const Release& release) {
-    return release.cuda_major <= cuda && std::ranges::all_of(gpus.architectures, [&](int gpu) {
-             return gpu >= release.oldest_gpu;
-           });
-  };
-  const auto* release = std::ranges::find_if(releases, fits);
-  return release != releases.end()
-             ? described(*release)
-             : Fitting{"No cuDNN from 7.6 on fits this GPU and driver", "", ""};
-}
-
-std::string explain_misfit(const GpuCode& code, const Gpus& gpus) {
-  const Fit fit = fit_of(code, gpus);
-  if (fit < Fit::driver_too_old) return {};
-  return fit == Fit::gpu_too_old
-             ? "needs a GPU of compute capability " + capability(*code.native.begin()) +
-                   " or later, and this one has " + capability(std::ranges::max(gpus.architectures))
-             : "needs a newer driver: this one runs CUDA " +
-                   dotted(gpus.cuda_major, gpus.cuda_minor);
-}
-
-std::string cublas_package(int cuda_major) {
-  const std::string cuda = std::to_string(cuda_major);
-  return cuda_major <= 12 ? "nvidia-cublas-cu" + cuda : "nvidia-cublas~=" + cuda + ".0";
 }
 
 }  // namespace cudnnshim::loader

@@ -1,11 +1,12 @@
-// The machine's GPUs and driver, and which cuDNN suits them.
+// The machine's GPUs and driver, and whether a cuDNN's code suits them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "loader/dependencies.h"
 #include "loader/formats/fatbin.h"
+#include "loader/os/os.h"
 
 namespace cudnnshim::loader {
 
@@ -19,7 +20,11 @@ struct Gpus {
 };
 
 // Asks NVML, which starts no CUDA context, so the client can still fork. It takes milliseconds.
-Gpus query_gpus(const Dependencies& dependencies);
+Gpus query_gpus();
+
+// A library of the driver, which comes only from the program's search path and the driver's own
+// folders. The CUDA Toolkit's stubs, which are for linking, are passed over.
+std::optional<os::Path> driver_library(const std::string& name);
 
 // Best first. What is not known fits.
 enum class Fit {
@@ -31,21 +36,7 @@ enum class Fit {
 
 Fit fit_of(const GpuCode& code, const Gpus& gpus);
 
-// The newest cuDNN for a GPU and a driver.
-struct Fitting {
-  std::string summary;  // "cuDNN 8.7 for CUDA 11 is the last that fits"
-  std::string pip;      // Package specs, ready for a shell. Empty where there is none.
-  std::string conda;
-};
-Fitting fitting_release(const Gpus& gpus);
-
-// Why code does not run here. Empty when it runs.
-std::string explain_misfit(const GpuCode& code, const Gpus& gpus);
-
 // "6.1" for 61.
 std::string capability(int architecture);
-
-// For pip.
-std::string cublas_package(int cuda_major);
 
 }  // namespace cudnnshim::loader

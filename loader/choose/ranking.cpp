@@ -1,82 +1,90 @@
-#include "loader/choice.h"
+#include "loader/choose/ranking.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
-
-#include "loader/search.h"
 
 namespace cudnnshim::loader {
 namespace {
 
-// The first of these in which two installs differ decides, and the lower number wins.
-struct Criterion {
-  int number;
-  const char* merit;
-
-  friend bool operator==(Criterion a, Criterion b) { return a.number == b.number; }
-  friend auto operator<=>(Criterion a, Criterion b) { return a.number <=> b.number; }
+struct Contender {
+  const Installation& it;
+  const Needs& needs;
+  Fit fit = fit_of(it.gpu_code, needs.gpus);
+  bool is_own_major = it.major == needs.level;
+  bool is_whole = it.faults.empty();
+  // On another major the client is told the level's own version.
+  bool is_accepted = !is_own_major || !it.version || !needs.oldest_accepted ||
+                     needs.oldest_accepted->major != it.major ||
+                     *it.version >= *needs.oldest_accepted;
 };
 
-using Rank = std::vector<Criterion>;
+struct Criterion {
+  const char* merit;
+  int (*score)(const Contender&);
+};
 
-Criterion prefer(bool has_it, const char* merit) { return {has_it ? 0 : 1, merit}; }
+using C = const Contender&;
 
-Rank rank_of(const Install& install, bool is_clients, const Needs& needs) {
-  const Fit fit = fit_of(install.gpu_code, needs.gpus);
-  const bool is_own_major = install.major == needs.level;
-  const bool is_whole = install.faults.empty();
-  const std::vector<int> majors = majors_for(needs.level);
-  const int cuda = install.gpu_code.cuda_major;
-  return {
-      prefer(is_own_major && install.is_loaded, "is of the level's major and loaded already"),
-      prefer(is_clients && is_whole && fit == Fit::native, "is the client's own, and usable"),
-      prefer(fit < Fit::driver_too_old, "can run on this GPU and driver"),
-      prefer(is_whole && !install.is_jit_edition, "is complete"),
-      prefer(is_whole, "has no part missing or damaged"),
-      prefer(install.major >= needs.level, "is not older than the level"),
-      prefer(fit == Fit::native, "has machine code for every GPU"),
-      // Without a driver, cuBLAS is never reached.
-      prefer(install.missing_cublas.empty() || needs.gpus.cuda_major == 0 ||
-                 install.standing == os::Standing::shipped || install.is_loaded,
-             "has its cuBLAS"),
-      {install.entry, "is earlier in CUDNNSHIM_PATH"},
-      prefer(is_own_major, "is of the level's major"),
-      prefer(install.is_loaded, "is loaded already"),
-      prefer(install.standing == os::Standing::shipped, "came with the client"),
-      prefer(cuda != 0 && cuda == needs.client_cuda_major, "is for the client's CUDA major"),
-      {static_cast<int>(std::ranges::find(majors, install.major) - majors.begin()),
-       "is of a newer major"},
-  };
-}
+// The first of these in which two installations differ decides, and the higher score wins.
+constexpr auto criteria = std::to_array<Criterion>({
+    {"is of the level's major and loaded already",
+     [](C c) -> int { return c.is_own_major && c.it.is_loaded; }},
+    {"is the client's own, and usable",
+     [](C c) -> int {
+       return c.it.is_todays && c.is_whole && c.is_accepted && c.fit == Fit::native;
+     }},
+    {"can run on this GPU and driver", [](C c) -> int { return c.fit < Fit::driver_too_old; }},
+    {"is a version that the client accepts", [](C c) -> int { return c.is_accepted; }},
+    {"is complete", [](C c) -> int { return c.is_whole && !c.it.is_jit_edition; }},
+    {"has no part missing or damaged", [](C c) -> int { return c.is_whole; }},
+    {"is not older than the level", [](C c) -> int { return c.it.major >= c.needs.level; }},
+    {"has machine code for every GPU", [](C c) -> int { return c.fit == Fit::native; }},
+    // Without a driver, cuBLAS is never reached.
+    {"has its cuBLAS",
+     [](C c) -> int {
+       return c.it.missing_cublas.empty() || c.needs.gpus.cuda_major == 0 || c.it.is_shipped ||
+              c.it.is_loaded;
+     }},
+    {"is earlier in CUDNNSHIM_PATH", [](C c) { return -c.it.entry; }},
+    {"is of the level's major", [](C c) -> int { return c.is_own_major; }},
+    {"is loaded already", [](C c) -> int { return c.it.is_loaded; }},
+    {"came with the client", [](C c) -> int { return c.it.is_shipped; }},
+    {"is for the client's CUDA major",
+     [](C c) -> int {
+       return c.needs.cuda_major != 0 && c.it.gpu_code.cuda_major == c.needs.cuda_major;
+     }},
+    {"is of a newer major", [](C c) { return c.it.major; }},
+});
 
-std::string advantage(const Rank& better, const Rank& worse) {
-  const auto difference = std::ranges::mismatch(better, worse).in1;
-  return difference != better.end() ? difference->merit : "was found first";
+using Scores = std::array<int, criteria.size()>;
+
+std::string advantage(const Scores& better, const Scores& worse) {
+  const auto index = std::ranges::mismatch(better, worse).in1 - better.begin();
+  return index != std::ssize(criteria) ? criteria[index].merit : "was found first";
 }
 
 }  // namespace
 
-std::vector<Candidate> rank_installs(std::vector<Install> installs, const Needs& needs) {
-  // What the client ships, or would have got without the shim.
-  const auto clients = std::ranges::find_if(installs, [&](const Install& install) {
-    return install.major == needs.level && install.standing != os::Standing::elsewhere;
-  });
-  std::vector<Rank> ranks;
-  for (auto install = installs.begin(); install != installs.end(); ++install) {
-    ranks.push_back(rank_of(*install, install == clients, needs));
+std::vector<Candidate> ranked(std::vector<Installation> installations, const Needs& needs) {
+  std::vector<Scores> scores(installations.size());
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const Contender contender{installations[i], needs};
+    std::ranges::transform(criteria, scores[i].begin(),
+                           [&](const Criterion& criterion) { return criterion.score(contender); });
   }
-  std::vector<size_t> order(installs.size());
+  std::vector<size_t> order(installations.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
-                   [&](size_t a, size_t b) { return ranks[a] < ranks[b]; });
+                   [&](size_t a, size_t b) { return scores[a] > scores[b]; });
 
   std::vector<Candidate> candidates;
   for (const size_t i : order) {
-    const std::string verdict = i != order[0]
-                                    ? "the chosen one " + advantage(ranks[order[0]], ranks[i])
-                                : order.size() == 1 ? "it is the only one"
-                                                    : "it " + advantage(ranks[i], ranks[order[1]]);
-    candidates.push_back({std::move(installs[i]), verdict});
+    const std::string verdict =
+        i != order[0]       ? "the chosen one " + advantage(scores[order[0]], scores[i])
+        : order.size() == 1 ? "it is the only one"
+                            : "it " + advantage(scores[i], scores[order[1]]);
+    candidates.push_back({std::move(installations[i]), verdict});
   }
   return candidates;
 }

@@ -1,20 +1,28 @@
-// The rule by which one install is chosen. docs/loading.md states it for users.
+// The rule by which one installation is chosen. docs/loading.md states it for users.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "loader/gpu.h"
-#include "loader/report.h"
+#include "loader/choose/gpus.h"
+#include "loader/find/installation.h"
 
 namespace cudnnshim::loader {
 
 struct Needs {
   int level = 0;
-  int client_cuda_major = 0;
+  int cuda_major = 0;
+  std::optional<Version> oldest_accepted;
   Gpus gpus;
 };
 
-// From inspected installs in the order of finding, to the best first.
-std::vector<Candidate> rank_installs(std::vector<Install> installs, const Needs& needs);
+struct Candidate {
+  Installation installation;
+  std::string verdict;  // Why it is the best, or why it is behind the best.
+};
+
+// From the order of finding, to the best first.
+std::vector<Candidate> ranked(std::vector<Installation> installations, const Needs& needs);
 
 }  // namespace cudnnshim::loader

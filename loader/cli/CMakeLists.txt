@@ -1,17 +1,16 @@
 cudnnshim_header_library(CLI CLI.hpp libcli11-dev)
 cudnnshim_header_library(nlohmann json.hpp nlohmann-json3-dev)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "_(linux|windows)\\.cpp$")
-add_executable(cudnnshim_cli ${sources} process_${system}.cpp run_${system}.cpp)
-target_link_libraries(cudnnshim_cli PRIVATE cudnnshim_loader cudnnshim_symbols)
-target_link_options(cudnnshim_cli PRIVATE -static-libstdc++)
+add_executable(cudnnshim_cli main.cpp)
+cudnnshim_add_folders(cudnnshim_cli doctor install run target)
+target_link_libraries(cudnnshim_cli PRIVATE cudnnshim_loader)
+target_link_options(cudnnshim_cli PRIVATE -static-libstdc++ LINKER:--gc-sections)
 target_compile_definitions(cudnnshim_cli PRIVATE CUDNNSHIM_RELEASE="${PROJECT_VERSION}")
 set_target_properties(cudnnshim_cli PROPERTIES OUTPUT_NAME cudnnshim RUNTIME_OUTPUT_DIRECTORY ${CUDNNSHIM_STAGE}/bin)
 install(TARGETS cudnnshim_cli RUNTIME DESTINATION bin)
 
 if(NOT WIN32)
   # `cudnnshim run` preloads it into every process of the command.
-  cudnnshim_helper(watch watch_linux.cpp)
+  cudnnshim_helper(watch watch/watch.cpp)
   install(TARGETS cudnnshim_watch LIBRARY DESTINATION lib/cudnnshim)
 endif()

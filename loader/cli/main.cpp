@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <iostream>
 
-#include "loader/cli/confirm.h"
-#include "loader/cli/doctor.h"
-#include "loader/cli/install.h"
-#include "loader/cli/process.h"
-#include "loader/cli/run.h"
-#include "loader/names.h"
+#include "loader/cli/doctor/doctor.h"
+#include "loader/cli/doctor/trial.h"
+#include "loader/cli/install/install.h"
+#include "loader/cli/run/run.h"
+#include "loader/formats/names.h"
+#include "loader/os/command.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -56,6 +56,8 @@ class Tool {
                         "A program, a library, a Python environment or a cuDNN folder");
     command->add_flag("--json", doctor_.as_json, "Print the report as JSON");
     command->add_flag("--no-gpu-test", doctor_.skips_gpu_test, "Do not run a convolution");
+    command->add_flag("--inspect-only", doctor_.only_inspects,
+                      "Only read files, and run nothing of the target");
     command->add_option("--timeout", doctor_.seconds, "Seconds that trying cuDNN may take")
         ->check(CLI::Range(1, 3600))
         ->capture_default_str();
@@ -74,7 +76,7 @@ class Tool {
         ->transform(CLI::IsMember({"text", "json", "summary"}, CLI::ignore_case));
     command->add_option("--cudnn", run_.cudnn, "The cuDNN to use");
     command->add_option("--level", run_.level, "The cuDNN major that it was built for")
-        ->check(CLI::Range(loader::levels.front(), loader::levels.back()));
+        ->check(CLI::Range(levels.front(), levels.back()));
     command->callback([this, command] {
       if (run_.command.empty() || command->remaining_size() != 0) {
         throw UsageError(
@@ -117,7 +119,7 @@ class Tool {
 int main(int count, char** arguments) {
   using namespace cudnnshim::cli;
   try {
-    return Tool().main(own_arguments(count, arguments));
+    return Tool().main(cudnnshim::os::own_arguments(count, arguments));
   } catch (const std::exception& error) {
     std::cerr << "cudnnshim: " << error.what() << '\n';
     const auto* of_file = dynamic_cast<const std::filesystem::filesystem_error*>(&error);

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "loader/os.h"
+#include "loader/os/libraries.h"
+#include "loader/os/search_path.h"
 
-namespace cudnnshim::cli {
+namespace cudnnshim::loader {
 
 enum class Linking {
   linked,
@@ -23,7 +24,7 @@ struct Client {
   int level = 0;
   std::string cudnn_name;
   std::vector<std::string> imports;
-  os::SearchPath path;
+  os::Places path;  // Where the system looks for what it needs.
   bool has_rpath = false;
 };
 
@@ -33,9 +34,4 @@ std::optional<Client> read_client(const os::Path& file, bool reads_strings);
 // The file itself and the libraries that it links, as far as they use cuDNN. Throws BadFile.
 std::vector<Client> clients_behind(const os::Path& program);
 
-// The file that the system would give the client for its cuDNN, as things are now.
-std::optional<os::Path> cudnn_without_help(const Client& client);
-
-bool is_shim_file(const os::Path& file);
-
-}  // namespace cudnnshim::cli
+}  // namespace cudnnshim::loader

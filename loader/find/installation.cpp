@@ -1,11 +1,12 @@
-#include "loader/install.h"
+#include "loader/find/installation.h"
 
 #include <algorithm>
 
-#include "loader/dependencies.h"
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
+#include "loader/places/companions.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -48,27 +49,60 @@ GpuCode gpu_code_of(LibraryFile& library) {
   }
 }
 
-bool is_jit_edition(const Install& install) {
-  return install.major == 9 && std::ranges::all_of(required_parts(9), [&](std::string_view part) {
-           const os::Path file = install.file_of(part);
-           return is_there(file) == (file == install.base || part == jit_part);
+std::optional<Version> release_at(const os::Path& file, int major) {
+  const auto library = LibraryFile::try_open(file);
+  return library ? release_of(file, *library, major) : std::nullopt;
+}
+
+// A wheel's engines do not say their release, so the parts around them speak for them.
+bool shows_other_release(const os::Path& folder, Version release) {
+  return std::ranges::any_of(required_parts(release.major), [&](std::string_view part) {
+    return release_at(folder / part_name(part, release.major), release.major).value_or(release) !=
+           release;
+  });
+}
+
+void find_parts_elsewhere(Installation& installation, Version release, const os::Places& path) {
+  const auto is_same_release = [&](const os::Path& file) {
+    std::error_code error;
+    return release_at(file, release.major).value_or(release) == release &&
+           !shows_other_release(file.parent_path(), release) &&
+           !shows_other_release(canonical(file, error).parent_path(), release);
+  };
+  for (const auto& parts : {required_parts(release.major), added_parts(release)}) {
+    for (const std::string_view part : parts) {
+      if (has_entry(installation.file_of(part))) continue;
+      for (const os::Place& place : path) {
+        const os::Path file = place.path / part_name(part, release.major);
+        if (!LibraryFile::try_open(file) || is_shim_file(file) || !is_same_release(file)) continue;
+        installation.parts_elsewhere.emplace(part, file);
+        break;
+      }
+    }
+  }
+}
+
+bool is_jit_edition(const Installation& installation) {
+  return installation.major == 9 &&
+         std::ranges::all_of(required_parts(9), [&](std::string_view part) {
+           const os::Path file = installation.file_of(part);
+           return is_there(file) == (file == installation.base || part == jit_part);
          });
 }
 
-void inspect_file(Install& install, const os::Path& file, const IsAvailable& is_available) {
+void inspect_file(Installation& installation, const os::Path& file,
+                  const IsAvailable& is_available) {
   LibraryFile library(file);
-  if (file == install.base) {
-    install.version = release_of(file, library, install.major);
-  } else {
+  if (file != installation.base) {
     reject_shim(library);
-    check_release(install, file, library);
+    check_release(installation, file, library);
   }
-  if (install.gpu_code.native.empty()) install.gpu_code = gpu_code_of(library);
+  if (installation.gpu_code.native.empty()) installation.gpu_code = gpu_code_of(library);
   for (const std::string& name : library->needed) {
     const bool is_part = !LibraryName(to_path(name)).part().empty();
     // The driver is the machine's: without one, no other install would do better.
-    const bool is_installs = !is_part && !is_virtual(name) && lower_case(name) != driver_name;
-    if (is_installs && !is_available(name, install.folder())) {
+    const bool is_its_own = !is_part && !is_virtual(name) && lower_case(name) != driver_name;
+    if (is_its_own && !is_available(name, installation.folder())) {
       throw BadFile("it needs " + name + ", which was not found");
     }
   }
@@ -76,52 +110,57 @@ void inspect_file(Install& install, const os::Path& file, const IsAvailable& is_
 
 }  // namespace
 
-os::Path Install::file_of(std::string_view part) const { return folder() / part_name(part, major); }
+os::Path Installation::file_of(std::string_view part) const {
+  const auto elsewhere = parts_elsewhere.find(part);
+  return elsewhere != parts_elsewhere.end() ? elsewhere->second : folder() / part_name(part, major);
+}
 
-std::string Install::description() const {
+std::string Installation::description() const {
   std::string text = "cuDNN " + (version ? version->text() : std::to_string(major));
   if (gpu_code.cuda_major != 0) text += " for CUDA " + std::to_string(gpu_code.cuda_major);
   return text + " at " + to_text(front);
 }
 
-void inspect(Install& install, const IsAvailable& is_available) {
-  install.is_jit_edition = is_jit_edition(install);
-  std::vector<os::Path> files{install.base};
-  for (const std::string_view part : required_parts(install.major)) {
-    const os::Path file = install.file_of(part);
-    const bool is_required = !install.is_jit_edition || part == jit_part;
-    if (is_required && file != install.base) files.push_back(file);
+void inspect(Installation& installation, const os::Places& path, const IsAvailable& is_available) {
+  installation.version = release_at(installation.base, installation.major);
+  if (installation.version) find_parts_elsewhere(installation, *installation.version, path);
+  installation.is_jit_edition = is_jit_edition(installation);
+  std::vector<os::Path> files{installation.base};
+  for (const std::string_view part : required_parts(installation.major)) {
+    const os::Path file = installation.file_of(part);
+    const bool is_required = !installation.is_jit_edition || part == jit_part;
+    if (is_required && file != installation.base) files.push_back(file);
   }
   for (const os::Path& file : files) {
     try {
-      inspect_file(install, file, is_available);
+      inspect_file(installation, file, is_available);
     } catch (const BadFile& problem) {
-      install.faults.push_back({file, problem.what()});
+      installation.faults.push_back({file, problem.what()});
     }
   }
-  install.missing_cublas = find_missing_cublas(install, is_available);
+  installation.missing_cublas = find_missing_cublas(installation, is_available);
 }
 
 void reject_shim(LibraryFile& library) {
-  if (library->exported(shim_mark)) throw BadFile("it is a copy of cudnnshim");
+  if (is_shim(library)) throw BadFile("it is a copy of cudnnshim");
 }
 
-bool check_release(const Install& install, const os::Path& file, LibraryFile& part) {
-  const auto release = release_of(file, part, install.major);
-  if (!release || !install.version) return false;
-  if (*release == *install.version) return true;
-  throw BadFile("it is of cuDNN " + release->text() + ", and " + to_text(install.base.filename()) +
-                " is of " + install.version->text());
+bool check_release(const Installation& installation, const os::Path& file, LibraryFile& part) {
+  const auto release = release_of(file, part, installation.major);
+  if (!release || !installation.version) return false;
+  if (*release == *installation.version) return true;
+  throw BadFile("it is of cuDNN " + release->text() + ", and " +
+                to_text(installation.base.filename()) + " is of " + installation.version->text());
 }
 
-std::string find_missing_cublas(const Install& install, const IsAvailable& is_available) {
+std::string find_missing_cublas(const Installation& installation, const IsAvailable& is_available) {
   // Earlier builds link cuBLAS, and the JIT edition does without.
-  const int cuda = install.gpu_code.cuda_major;
-  if (install.major < 8 || cuda < 11 || install.is_jit_edition) return {};
+  const int cuda = installation.gpu_code.cuda_major;
+  if (installation.major < 8 || cuda < 11 || installation.is_jit_edition) return {};
   std::vector<std::string> names{library_name("cublasLt", cuda)};
-  if (install.major == 8) names.push_back(library_name("cublas", cuda));
+  if (installation.major == 8) names.push_back(library_name("cublas", cuda));
   for (const std::string& name : names) {
-    if (!is_available(name, install.folder())) return name;
+    if (!is_available(name, installation.folder())) return name;
   }
   return {};
 }

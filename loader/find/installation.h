@@ -1,25 +1,22 @@
-// One folder that holds a cuDNN, and what its files say without being run.
+// One cuDNN on disk, and what its files say without being run.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "loader/formats/fatbin.h"
 #include "loader/formats/library_file.h"
-#include "loader/os.h"
-#include "loader/version.h"
+#include "loader/formats/problem.h"
+#include "loader/formats/version.h"
+#include "loader/os/search_path.h"
 
 namespace cudnnshim::loader {
 
-struct Problem {
-  os::Path file;
-  std::string reason;
-};
-
-// A fact that could not be read is empty, and never counts against the install.
-struct Install {
+// A fact that could not be read is empty, and never counts against the installation.
+struct Installation {
   [[nodiscard]] os::Path folder() const { return base.parent_path(); }
   [[nodiscard]] os::Path file_of(std::string_view part) const;
   // "cuDNN 9.2.1 for CUDA 11 at /opt/cudnn/libcudnn.so.9"
@@ -29,15 +26,16 @@ struct Install {
   os::Path base;  // See base_name().
   int major = 0;
 
-  // How it was found.
-  std::string source;
-  os::Standing standing = os::Standing::elsewhere;
+  os::Place found_in;
   int entry = 0;  // In CUDNNSHIM_PATH.
+  bool is_shipped = false;
+  bool is_todays = false;  // The client would have got it without the shim.
   bool is_loaded = false;
   os::Path displaces{};  // The front that was found instead of this loaded one.
 
   // From inspect().
   std::optional<Version> version{};
+  std::map<std::string, os::Path, std::less<>> parts_elsewhere{};
   GpuCode gpu_code{};
   bool is_jit_edition = false;
   std::vector<Problem> faults{};  // What makes it incomplete.
@@ -47,15 +45,16 @@ struct Install {
 // Whether the process has a library of that name, or could load one for the cuDNN in that folder.
 using IsAvailable = std::function<bool(const std::string& name, const os::Path& folder)>;
 
-void inspect(Install& install, const IsAvailable& is_available);
+// A part that is not beside the base may be on `path`, as NVIDIA's own loading allows.
+void inspect(Installation& installation, const os::Places& path, const IsAvailable& is_available);
 
 // Throws BadFile for a copy of the shim.
 void reject_shim(LibraryFile& library);
 
 // Throws BadFile for a part of another release. Returns false when its release cannot be read.
-bool check_release(const Install& install, const os::Path& file, LibraryFile& part);
+bool check_release(const Installation& installation, const os::Path& file, LibraryFile& part);
 
-// The first cuBLAS library that the install needs and that is not available, or nothing.
-std::string find_missing_cublas(const Install& install, const IsAvailable& is_available);
+// The first cuBLAS library that it needs and that is not available, or nothing.
+std::string find_missing_cublas(const Installation& installation, const IsAvailable& is_available);
 
 }  // namespace cudnnshim::loader

@@ -1,28 +1,29 @@
-#include "loader/search.h"
+#include "loader/find/search.h"
 
 #include <algorithm>
 #include <set>
 
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/client/today.h"
+#include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
+#include "loader/places/companions.h"
+#include "loader/places/origin.h"
 
 namespace cudnnshim::loader {
 namespace {
 
 namespace fs = std::filesystem;
 
-int major_of_front(const os::Path& file) {
-  LibraryFile front(file);
-  reject_shim(front);
-  for (const int major : backend_majors) {
-    if (lower_case(front->name) == front_name(major)) return major;
-  }
-  throw BadFile("it is not the main library of cuDNN 7, 8 or 9");
+// The same folder under two names is one installation. Two folders of links to one file are two.
+os::Path identity(const os::Path& base) {
+  std::error_code error;
+  return fs::canonical(base.parent_path(), error) / base.filename();
 }
 
 os::Path base_of(const os::Path& front, int major) {
-  if (major == 7) return front;
+  if (is_one_file(major)) return front;
   // A link to the front may stand alone, with the parts beside its target.
   std::error_code error;
   for (const os::Path& file : {front, fs::canonical(front, error)}) {
@@ -32,110 +33,148 @@ os::Path base_of(const os::Path& front, int major) {
   throw BadFile(base_name(major) + " is not beside it");
 }
 
-class Search {
+class Finder {
  public:
-  Search(int level, const Surroundings& surroundings, Report& report)
-      : level_(level), surroundings_(surroundings), report_(report) {}
+  Finder(int level, const Host& host) : level_(level), host_(host) {
+    // Also those that are too old for the level, so that the user hears why they are not used.
+    for (const int major : backends_for(levels.front())) {
+      if (major != levels.front() || level == major) majors_.push_back(major);
+    }
+    if (std::ranges::count(majors_, level) == 0) majors_.push_back(level);
+  }
 
-  void look_at(os::Place place, int entry = 0) {
+  void look_at(const os::Place& place, int entry = 0) {
+    const bool is_unnamed = place.origin == os::Origin::working_folder;
+    if (!is_unnamed && !seen_.insert(place.path / "").second) return;
+    search_.searched.push_back(place);
     std::error_code error;
-    place.path = fs::absolute(place.path, error);
-    if (!seen_.insert(place.path / "").second) return;
-    report_.searched.push_back(place);
     const fs::file_status status = fs::status(place.path, error);
     if (fs::is_regular_file(status)) consider_front(place.path, place, entry);
     if (!fs::is_directory(status)) return;
-    for (const int major : backend_majors) {
+    for (const int major : majors_) {
+      if (is_unnamed && major != level_) continue;  // The system would not have loaded it.
       const os::Path front = place.path / front_name(major);
       if (has_entry(front) && consider_front(front, place, entry) == major) continue;
       // The parts are all that is needed, and people copy the shim over the front.
       os::Path base = place.path / base_name(major);
-      if (major == 7) base += set_aside_ending;
-      if (is_there(base)) consider({major == 7 ? base : front, base, major, {}}, place, entry);
+      if (is_one_file(major)) base += set_aside_ending;
+      if (is_there(base)) consider({is_one_file(major) ? base : front, base, major, place, entry});
     }
   }
 
-  // A framework that has loaded a front will load the parts beside it.
-  void look_beside_loaded_fronts() {
-    for (const os::LoadedLibrary& library : surroundings_.loaded) {
-      if (LibraryName(to_path(library.name)).stem == "cudnn" && !is_shim(library)) {
-        look_at({library.file, "its front is loaded", os::Standing::shipped});
+  void look_around_the_client() {
+    std::optional<os::Path> todays;
+    // A framework that has loaded a front will load the parts beside it.
+    for (const os::LoadedLibrary& library : host_.loaded) {
+      const LibraryName name(to_path(library.name));
+      if (name.stem != "cudnn" || is_loaded_shim(library)) continue;
+      look_at({library.file, os::Origin::loaded_front});
+      if (name.major == level_) todays = base_behind(library.file, level_, host_.system_path);
+    }
+    for (const os::Place& place : host_.order.places) look_at(place);
+
+    if (!todays) todays = todays_base(host_.system_path, level_);
+    for (Installation& each : search_.installations) {
+      each.is_todays = todays && identity(*todays) == identity(each.base);
+      for (const os::Place& place : host_.order.places) {
+        each.is_shipped |= is_shipped(place.origin) && is_same(place.path, each.folder());
       }
     }
   }
 
-  // Parts find each other by name, so two installs of one major cannot share a process.
+  // Parts find each other by name, so two installations of one major cannot share a process.
   void adopt_loaded(int major, bool even_if_not_found) {
-    const os::LoadedLibrary* loaded = surroundings_.loaded_as(base_name(major));
-    if (major == 7 || loaded == nullptr || is_shim(*loaded)) return;
-    std::error_code error;
-    const os::Path base = fs::absolute(loaded->file, error);
-    Install adopted{base.parent_path() / front_name(major), base, major, "already loaded"};
+    const os::LoadedLibrary* loaded = host_.loaded_as(base_name(major));
+    if (is_one_file(major) || loaded == nullptr || is_loaded_shim(*loaded)) return;
+    const os::Path folder = loaded->file.parent_path();
+    Installation adopted{
+        folder / front_name(major), loaded->file, major, {folder, os::Origin::loaded_parts}};
     adopted.is_loaded = true;
     bool is_found = false;
-    for (const Install& install : installs_) {
-      if (install.major != major) continue;
-      if (fs::equivalent(install.base, base, error)) {
-        adopted.standing = install.standing;
-        adopted.entry = install.entry;
+    for (const Installation& each : search_.installations) {
+      if (each.major != major) continue;
+      if (is_same(each.base, adopted.base)) {
+        adopted.is_shipped = each.is_shipped;
+        adopted.entry = each.entry;
         adopted.displaces.clear();
       } else {
-        report_.passed_over.push_back({install.front, "another of its major is loaded already"});
+        search_.passed_over.push_back({each.front, "another of its major is loaded already"});
         if (!is_found) {
-          adopted.entry = install.entry;
-          adopted.displaces = install.front;
+          adopted.entry = each.entry;
+          adopted.displaces = each.front;
         }
       }
       is_found = true;
     }
-    std::erase_if(installs_, [&](const Install& install) { return install.major == major; });
-    if (is_found || even_if_not_found) installs_.push_back(std::move(adopted));
+    std::erase_if(search_.installations, [&](auto& each) { return each.major == major; });
+    if (is_found || even_if_not_found) search_.installations.push_back(std::move(adopted));
   }
 
-  std::vector<Install> take() { return std::move(installs_); }
+  void note_distrusted() {
+    for (const os::Place& place : host_.order.refused) {
+      if (!seen_.insert(place.path / "").second) continue;
+      for (const os::Path& file : entries_of(place.path)) {
+        const bool is_wanted = LibraryName(file).is_cudnn() || is_companion(to_text(file));
+        if (!is_wanted || !LibraryFile::try_open(file) || is_shim_file(file)) continue;
+        search_.distrusted.push_back(
+            {file, "anyone could have put it there. To use it, name its folder in CUDNN_PATH"});
+      }
+    }
+  }
+
+  void inspect_all(const os::Places& path_of_parts) {
+    const Companions companions(host_.system_path, host_.order);
+    // Every part of every installation needs the same few names, and the path may be long.
+    std::map<std::string, bool> is_elsewhere;
+    const IsAvailable is_available = [&](const std::string& name, const os::Path& folder) {
+      const auto [known, is_new] = is_elsewhere.try_emplace(name);
+      if (is_new)
+        known->second = host_.loaded_as(name) != nullptr || companions.locate_elsewhere(name);
+      return known->second || Companions::locate_beside(name, folder);
+    };
+    for (Installation& each : search_.installations) inspect(each, path_of_parts, is_available);
+  }
+
+  [[nodiscard]] const os::Places& searched() const { return search_.searched; }
+  Search take() { return std::move(search_); }
 
  private:
   // Returns the major, or 0 when the file is not a front with its parts.
   int consider_front(const os::Path& front, const os::Place& place, int entry) {
     try {
-      const int major = major_of_front(front);
-      consider({front, base_of(front, major), major, {}}, place, entry);
-      return major;
+      LibraryFile library(front);
+      reject_shim(library);
+      const auto major = std::ranges::find(majors_, lower_case(library->name), front_name);
+      if (major == majors_.end()) throw BadFile("it is not the main library of cuDNN 7, 8 or 9");
+      consider({front, base_of(front, *major), *major, place, entry});
+      return *major;
     } catch (const BadFile& problem) {
-      report_.passed_over.push_back({front, problem.what()});
+      search_.passed_over.push_back({front, problem.what()});
       return 0;
     }
   }
 
-  void consider(Install install, const os::Place& place, int entry) {
-    if (!seen_bases_.insert(identity(install.base)).second) return;
+  void consider(Installation installation) {
+    if (!seen_bases_.insert(identity(installation.base)).second) return;
     try {
-      LibraryFile base(install.base);
+      LibraryFile base(installation.base);
       reject_shim(base);
-      if (std::ranges::count(majors_for(level_), install.major) == 0) {
+      if (std::ranges::count(backends_for(level_), installation.major) == 0) {
         throw BadFile("it is too old for level " + std::to_string(level_));
       }
-      reject_if_names_are_taken(install.major);
+      reject_if_names_are_taken(installation.major);
     } catch (const BadFile& problem) {
-      report_.passed_over.push_back({install.base, problem.what()});
+      search_.passed_over.push_back({installation.base, problem.what()});
       return;
     }
-    install.source = place.source;
-    install.standing = place.standing;
-    install.entry = entry;
-    installs_.push_back(std::move(install));
-  }
-
-  // The same folder under two names is one install. Two folders of links to one file are two.
-  static os::Path identity(const os::Path& base) {
-    std::error_code error;
-    return fs::canonical(base.parent_path(), error) / base.filename();
+    installation.is_shipped = is_shipped(installation.found_in.origin);
+    search_.installations.push_back(std::move(installation));
   }
 
   void reject_if_names_are_taken(int major) const {
-    for (const os::LoadedLibrary& library : surroundings_.loaded) {
+    for (const os::LoadedLibrary& library : host_.loaded) {
       const LibraryName name(library.file);
-      if (name.major == major && !name.part().empty() && is_shim(library)) {
+      if (name.major == major && !name.part().empty() && is_loaded_shim(library)) {
         throw BadFile("its parts would call " + to_text(library.file) +
                       ", which is the shim: to use this cuDNN, take that folder off the path");
       }
@@ -143,35 +182,28 @@ class Search {
   }
 
   int level_;
-  const Surroundings& surroundings_;
-  Report& report_;
+  const Host& host_;
+  std::vector<int> majors_;
   std::set<os::Path> seen_;
   std::set<os::Path> seen_bases_;
-  std::vector<Install> installs_;
+  Search search_;
 };
 
 }  // namespace
 
-std::vector<int> majors_for(int level) {
-  if (level >= 8) return {level, level == 8 ? 9 : 8};
-  return level == 7 ? std::vector{7, 9, 8} : std::vector{9, 8, 7};
-}
-
-std::vector<Install> find_installs(const Request& request, const Surroundings& surroundings,
-                                   Report& report) {
-  Search search(request.level, surroundings, report);
-  for (int entry = 0; const os::Path& path : request.only) {
-    for (const os::Place& place : named_places(path, "CUDNNSHIM_PATH"))
-      search.look_at(place, entry);
+Search find_installations(int level, const std::vector<os::Path>& only, const Host& host) {
+  Finder finder(level, host);
+  for (int entry = 0; const os::Path& path : only) {
+    for (const os::Place& place : named_places(path, os::Origin::shim_path)) {
+      finder.look_at(place, entry);
+    }
     ++entry;
   }
-  if (request.only.empty()) {
-    search.look_beside_loaded_fronts();
-    for (const os::Place& place : surroundings.places) search.look_at(place);
-  }
-  for (const int major : majors_for(request.level))
-    search.adopt_loaded(major, request.only.empty());
-  return search.take();
+  if (only.empty()) finder.look_around_the_client();
+  for (const int major : backends_for(level)) finder.adopt_loaded(major, only.empty());
+  finder.note_distrusted();
+  finder.inspect_all(only.empty() ? host.system_path : finder.searched());
+  return finder.take();
 }
 
 }  // namespace cudnnshim::loader

@@ -1,18 +1,22 @@
-// Finds installs of cuDNN without loading them.
+// Finds the installations of cuDNN without loading them.
 #pragma once
 
 #include <vector>
 
-#include "loader/report.h"
-#include "loader/surroundings.h"
+#include "loader/client/host.h"
+#include "loader/find/installation.h"
 
 namespace cudnnshim::loader {
 
-// The backends that can serve a level, best first: its own major, then the newest.
-std::vector<int> majors_for(int level);
+struct Search {
+  os::Places searched;
+  std::vector<Problem> passed_over;
+  std::vector<Problem> distrusted;  // Libraries in folders that strangers can add to.
+  // Those that could be loaded into the host, inspected, in the order of finding.
+  std::vector<Installation> installations;
+};
 
-// Those that could be loaded into this process, in the order of finding. Not yet inspected.
-std::vector<Install> find_installs(const Request& request, const Surroundings& surroundings,
-                                   Report& report);
+// When `only` has entries, nothing else is looked at.
+Search find_installations(int level, const std::vector<os::Path>& only, const Host& host);
 
 }  // namespace cudnnshim::loader

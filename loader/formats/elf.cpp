@@ -4,6 +4,7 @@
 #include "loader/formats/library_file.h"
 
 namespace cudnnshim::loader {
+namespace elf {
 namespace {
 
 #ifdef __aarch64__
@@ -185,7 +186,8 @@ class Elf final : public Image {
 };
 
 }  // namespace
+}  // namespace elf
 
-std::unique_ptr<Image> read_elf(BoundedFile& file) { return std::make_unique<Elf>(file); }
+std::unique_ptr<Image> read_elf(BoundedFile& file) { return std::make_unique<elf::Elf>(file); }
 
 }  // namespace cudnnshim::loader

@@ -41,6 +41,11 @@ std::unique_ptr<Image> read_pe(BoundedFile& file);
 class LibraryFile {
  public:
   explicit LibraryFile(const std::filesystem::path& path);
+  // Null, and no exception, for what is no library for this machine.
+  static std::unique_ptr<LibraryFile> try_open(const std::filesystem::path& path);
+
+  // The first of the texts that its constants hold, or nothing. It reads all of those.
+  std::string first_mentioned(const std::vector<std::string>& texts);
 
   Image* operator->() { return image_.get(); }
   BoundedFile& contents() { return contents_; }

@@ -1,8 +1,9 @@
-#include "loader/names.h"
+#include "loader/formats/names.h"
 
 #include <algorithm>
+#include <array>
 
-#include "loader/text.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::loader {
 
@@ -18,6 +19,11 @@ int level_of_front(const os::Path& name) {
   return is_front && std::ranges::count(levels, library.major) != 0 ? library.major : 0;
 }
 
+int level_of_link(const std::string& name) {
+  const os::Path file = to_path(name);
+  return LibraryName(file).stem == "cudnnshim" ? levels.back() : level_of_front(file);
+}
+
 os::Path drop_in(const os::Path& root, int level) {
   return root / std::string("v").append(std::to_string(level)) / (os::is_windows ? "bin" : "lib") /
          front_name(level);
@@ -30,6 +36,11 @@ std::span<const std::string_view> required_parts(int major) {
       "graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", jit_part};
   if (major == 8) return of_8;
   return major == 9 ? of_9 : std::span<const std::string_view>();
+}
+
+std::span<const std::string_view> added_parts(Version release) {
+  static constexpr std::array<std::string_view, 2> from_9_21{"engines_tensor_ir", "ext"};
+  return release >= Version{9, 21} ? from_9_21 : std::span<const std::string_view>();
 }
 
 LibraryName::LibraryName(const os::Path& file) : stem(lower_case(to_text(file.filename()))) {

@@ -4,6 +4,7 @@
 #include "loader/formats/library_file.h"
 
 namespace cudnnshim::loader {
+namespace pe {
 namespace {
 
 #if defined(__aarch64__) || defined(_M_ARM64)
@@ -148,7 +149,8 @@ class Pe final : public Image {
 };
 
 }  // namespace
+}  // namespace pe
 
-std::unique_ptr<Image> read_pe(BoundedFile& file) { return std::make_unique<Pe>(file); }
+std::unique_ptr<Image> read_pe(BoundedFile& file) { return std::make_unique<pe::Pe>(file); }
 
 }  // namespace cudnnshim::loader

@@ -1,9 +1,10 @@
-#include "loader/version.h"
+#include "loader/formats/version.h"
 
 #include <array>
 #include <charconv>
 
-#include "loader/text.h"
+#include "loader/os/text.h"
+#include "registry/levels.h"
 
 namespace cudnnshim {
 
@@ -17,7 +18,7 @@ std::optional<Version> Version::parse(std::string_view text) {
     if (error != std::errc{} || stop != end || numbers[i] < 0) return std::nullopt;
   }
   const Version version{numbers[0], numbers[1], numbers[2]};
-  const bool fits = version.major >= 4 && version.major <= 9 && version.patch < 100 &&
+  const bool fits = !backends_for(version.major).empty() && version.patch < 100 &&
                     version.minor < Version::major_unit(version.major) / 100;
   return fits ? std::optional(version) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 // cuDNN's version numbers, whose encoding changed with 9.
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -30,7 +31,7 @@ struct Version {
   static std::optional<Version> parse(std::string_view text);
   [[nodiscard]] std::string text() const;
 
-  friend constexpr bool operator==(Version, Version) = default;
+  friend constexpr auto operator<=>(Version, Version) = default;
 };
 
 }  // namespace cudnnshim

@@ -1,12 +1,12 @@
-#include "loader/backend.h"
+#include "loader/load/backend.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/redirect.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/load/redirect.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -45,38 +45,41 @@ bool ask_for_release(const std::string& part, const os::Module& module) {
 
 }  // namespace
 
-Backend::Backend(Install install, Dependencies dependencies, Request request)
-    : install_(std::move(install)),
-      dependencies_(std::move(dependencies)),
-      request_(std::move(request)) {
-  auto base = std::make_unique<Attempt>();
-  base->name = LibraryName(install_.base).part();
-  load_part(install_.base, *base);
+Backend::Backend(Installation installation, Companions companions, Hooks hooks)
+    : installation_(std::move(installation)),
+      companions_(std::move(companions)),
+      hooks_(std::move(hooks)) {
+  auto base = std::make_unique<Opened>();
+  base->name = LibraryName(installation_.base).part();
+  load_part(installation_.base, *base);
   const os::Code get_version = os::symbol(base->module, "cudnnGetVersion");
   if (get_version == nullptr) throw BadFile("it has no cudnnGetVersion");
-  install_.version = Version::decode(reinterpret_cast<size_t (*)()>(get_version)());
+  installation_.version = Version::decode(reinterpret_cast<size_t (*)()>(get_version)());
   keep(std::move(base));
 }
 
 Backend::~Backend() {
-  for (const Attempt* attempt = attempts_; attempt != nullptr;) {
-    delete std::exchange(attempt, attempt->next);
+  for (const Opened* opened = opened_; opened != nullptr;) {
+    delete std::exchange(opened, opened->next);
   }
 }
 
 os::Code Backend::find(const char* function) const {
-  for (const Attempt* attempt = attempts_; attempt != nullptr; attempt = attempt->next) {
-    if (!attempt->is_part || attempt->module.handle == nullptr) continue;
-    if (const os::Code code = os::symbol(attempt->module, function)) return code;
+  for (const Opened* opened = opened_; opened != nullptr; opened = opened->next) {
+    if (!opened->is_part || opened->module.handle == nullptr) continue;
+    if (const os::Code code = os::symbol(opened->module, function)) return code;
   }
-  for (const std::string_view part : required_parts(install_.major)) {
+  for (const std::string_view part : required_parts(installation_.major)) {
     if (const os::Code code = find_in(std::string(part), function)) return code;
   }
-  // Listing a system folder is slow, so parts that later releases have added come last.
+  for (const std::string_view part : added_parts(version())) {
+    if (const os::Code code = find_in(std::string(part), function)) return code;
+  }
+  // Listing a system folder is slow, so parts that are newer than our list come last.
   for (const os::Path& file :
-       entries_of(install_.folder(), os::is_windows ? "cudnn_" : "libcudnn_")) {
+       entries_of(installation_.folder(), os::is_windows ? "cudnn_" : "libcudnn_")) {
     const std::string part = LibraryName(file).part();
-    if (file != install_.file_of(part)) continue;
+    if (file != installation_.file_of(part)) continue;
     if (const os::Code code = find_in(part, function)) return code;
   }
   return nullptr;
@@ -84,7 +87,7 @@ os::Code Backend::find(const char* function) const {
 
 os::Code Backend::find_in(const std::string& name, const char* function) const {
   try {
-    if (!LibraryFile(install_.file_of(name))->exported(function)) return nullptr;
+    if (!LibraryFile(installation_.file_of(name))->exported(function)) return nullptr;
   } catch (const BadFile&) {
     return nullptr;  // Inspecting has reported it.
   }
@@ -93,27 +96,28 @@ os::Code Backend::find_in(const std::string& name, const char* function) const {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): load_part ends it.
-const Backend::Attempt& Backend::part(const std::string& name) const {
-  if (const Attempt* attempt = tried(name)) return *attempt;
-  auto attempt = std::make_unique<Attempt>();
-  attempt->name = name;
+const Backend::Opened& Backend::part(const std::string& name) const {
+  if (const Opened* opened = tried(name)) return *opened;
+  auto opened = std::make_unique<Opened>();
+  opened->name = name;
   try {
-    load_part(install_.file_of(name), *attempt);
+    load_part(installation_.file_of(name), *opened);
   } catch (const BadFile& problem) {
-    attempt->module = {nullptr, problem.what()};
+    opened->module = {nullptr, problem.what()};
   }
-  return keep(std::move(attempt));
+  return keep(std::move(opened));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a part may need only those before it, or the required ones.
-void Backend::load_part(const os::Path& file, Attempt& attempt) const {
-  attempt.file = to_text(file);
+void Backend::load_part(const os::Path& file, Opened& opened) const {
+  opened.file = to_text(file);
   LibraryFile library(file);
   reject_shim(library);
-  attempt.has_known_release = file == install_.base || check_release(install_, file, library);
+  opened.has_known_release =
+      file == installation_.base || check_release(installation_, file, library);
 
-  const auto required = required_parts(install_.major);
-  const auto own_place = std::ranges::find(required, attempt.name);
+  const auto required = required_parts(installation_.major);
+  const auto own_place = std::ranges::find(required, opened.name);
   std::vector<std::string> others;
   for (const std::string& name : library->needed) {
     const std::string needed = LibraryName(to_path(name)).part();
@@ -124,39 +128,39 @@ void Backend::load_part(const os::Path& file, Attempt& attempt) const {
       throw BadFile("it needs " + name + ", which did not load");
     }
   }
-  dependencies_.preload_needs(others, file);
-  attempt.module = os::load(file);
-  if (attempt.module.handle == nullptr) {
-    throw BadFile(explained(attempt.module.error, others));
+  companions_.preload_needs(others, file);
+  opened.module = os::load(file);
+  if (opened.module.handle == nullptr) {
+    throw BadFile(explained(opened.module.error, others));
   }
-  take_over_imports(attempt.module);
-  if (!attempt.has_known_release) {
-    attempt.has_known_release = ask_for_release(attempt.name, attempt.module);
+  take_over_imports(opened.module);
+  if (!opened.has_known_release) {
+    opened.has_known_release = ask_for_release(opened.name, opened.module);
   }
 }
 
-const Backend::Attempt& Backend::companion(const std::string& name) const {
-  if (const Attempt* attempt = tried(name)) return *attempt;
-  auto attempt = std::make_unique<Attempt>();
-  attempt->name = name;
-  attempt->is_part = false;
-  attempt->file = to_text(dependencies_.preload(name, install_.folder()).value_or(""));
-  return keep(std::move(attempt));
+const Backend::Opened& Backend::companion(const std::string& name) const {
+  if (const Opened* opened = tried(name)) return *opened;
+  auto opened = std::make_unique<Opened>();
+  opened->name = name;
+  opened->is_part = false;
+  opened->file = to_text(companions_.preload(name, installation_.base).value_or(""));
+  return keep(std::move(opened));
 }
 
 void Backend::take_over_imports(const os::Module& module) const {
   os::replace_imports(module, loading_imports());
-  os::replace_imports(module, request_.imports);
+  os::replace_imports(module, hooks_.imports);
 }
 
 std::vector<Problem> Backend::problems() const {
-  std::vector<Problem> problems = install_.faults;
-  for (const Attempt* attempt = attempts_; attempt != nullptr; attempt = attempt->next) {
-    const os::Path file = to_path(attempt->file);
+  std::vector<Problem> problems = installation_.faults;
+  for (const Opened* opened = opened_; opened != nullptr; opened = opened->next) {
+    const os::Path file = to_path(opened->file);
     // cuDNN asks for optional parts that it does not ship.
-    const bool has_failed = attempt->is_part && attempt->module.handle == nullptr && is_there(file);
+    const bool has_failed = opened->is_part && opened->module.handle == nullptr && is_there(file);
     if (has_failed && std::ranges::find(problems, file, &Problem::file) == problems.end()) {
-      problems.push_back({file, attempt->module.error});
+      problems.push_back({file, opened->module.error});
     }
   }
   return problems;
@@ -164,25 +168,25 @@ std::vector<Problem> Backend::problems() const {
 
 std::vector<std::string> Backend::unchecked_parts() const {
   std::vector<std::string> files;
-  for (const Attempt* attempt = attempts_; attempt != nullptr; attempt = attempt->next) {
-    if (attempt->module.handle != nullptr && !attempt->has_known_release) {
-      files.push_back(attempt->file);
+  for (const Opened* opened = opened_; opened != nullptr; opened = opened->next) {
+    if (opened->module.handle != nullptr && !opened->has_known_release) {
+      files.push_back(opened->file);
     }
   }
   return files;
 }
 
-const Backend::Attempt* Backend::tried(const std::string& name) const {
-  const Attempt* attempt = attempts_;
-  while (attempt != nullptr && attempt->name != name) attempt = attempt->next;
-  return attempt;
+const Backend::Opened* Backend::tried(const std::string& name) const {
+  const Opened* opened = opened_;
+  while (opened != nullptr && opened->name != name) opened = opened->next;
+  return opened;
 }
 
-const Backend::Attempt& Backend::keep(std::unique_ptr<Attempt> attempt) const {
-  attempt->next = attempts_;
-  while (!attempts_.compare_exchange_weak(attempt->next, attempt.get())) {
+const Backend::Opened& Backend::keep(std::unique_ptr<Opened> opened) const {
+  opened->next = opened_;
+  while (!opened_.compare_exchange_weak(opened->next, opened.get())) {
   }
-  return *attempt.release();
+  return *opened.release();
 }
 
 }  // namespace cudnnshim::loader

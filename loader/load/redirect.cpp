@@ -1,26 +1,28 @@
-#include "loader/redirect.h"
+#include "loader/load/redirect.h"
 
 #include <algorithm>
+#include <array>
 
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::loader {
 namespace {
 
-std::array<std::atomic<const Backend*>, backend_majors.front() + 1> by_major;
+std::array<std::atomic<const Backend*>, levels.back() + 1> by_major;
 
 const char* part_for(const Backend& backend, const std::string& name) {
-  const Backend::Attempt& part = backend.part(name);
+  const Backend::Opened& part = backend.part(name);
   if (part.module.handle != nullptr) return part.file.c_str();
 
-  const Install& install = backend.install();
-  const bool is_required =
-      !install.is_jit_edition && std::ranges::count(required_parts(install.major), name) != 0;
-  const auto tell = backend.request().on_failed_part;
+  const Installation& installation = backend.installation();
+  const bool is_required = !installation.is_jit_edition &&
+                           std::ranges::count(required_parts(installation.major), name) != 0;
+  const auto tell = backend.hooks().on_failed_part;
   if ((is_required || is_there(to_path(part.file))) && tell != nullptr &&
-      !part.is_reported.exchange(true)) {
+      !part.is_told.exchange(true)) {
     tell({to_path(part.file), part.module.error});
   }
   // Not the file: a damaged one would crash the system's loader.
@@ -44,8 +46,8 @@ const char* file_for(const Backend& backend, const std::string& name) {
   if (name == "libcuda.so") return driver_name;
   if (path.has_parent_path() || !is_companion(name)) return nullptr;
 
-  const int cuda_major = backend.install().gpu_code.cuda_major;
-  const Backend::Attempt& companion = backend.companion(versioned(library, name, cuda_major));
+  const int cuda_major = backend.installation().gpu_code.cuda_major;
+  const Backend::Opened& companion = backend.companion(versioned(library, name, cuda_major));
   if (!companion.file.empty()) return companion.file.c_str();
   const bool is_loaded = os::loaded(to_path(companion.name)).handle != nullptr;
   return is_loaded ? companion.name.c_str() : nullptr;
@@ -65,15 +67,15 @@ const char* redirect(const char* name, const void* caller) noexcept {
 
 std::span<const os::Import> loading_imports() { return os::redirecting_imports(&redirect); }
 
-void serve_own_loads(const Backend& backend, const Surroundings& surroundings) {
-  const int major = backend.install().major;
+void serve_own_loads(const Backend& backend, const Host& host) {
+  const int major = backend.installation().major;
   by_major.at(static_cast<size_t>(major)) = &backend;
-  if (major == 7) return;  // Each copy of it stands alone.
-  for (const os::LoadedLibrary& library : surroundings.loaded) {
+  if (is_one_file(major)) return;  // Each copy of it stands alone.
+  for (const os::LoadedLibrary& library : host.loaded) {
     const LibraryName name(to_path(library.name));
-    if (name.major != major || (name.stem != "cudnn" && name.part().empty())) continue;
+    if (name.major != major || !name.is_cudnn()) continue;
     const os::Module module = os::loaded(library.file);
-    if (module.handle != nullptr && !is_shim(library)) backend.take_over_imports(module);
+    if (module.handle != nullptr && !is_loaded_shim(library)) backend.take_over_imports(module);
   }
 }
 

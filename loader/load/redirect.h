@@ -1,8 +1,9 @@
 // Answers cuDNN's own requests for libraries. Left to the system, cuDNN 9 takes parts from any
-// install on the search path, and does not find the cuBLAS or NVRTC of a wheel.
+// installation on the search path, and does not find the cuBLAS or NVRTC of a wheel.
 #pragma once
 
-#include "loader/backend.h"
+#include "loader/client/host.h"
+#include "loader/load/backend.h"
 
 namespace cudnnshim::loader {
 
@@ -11,6 +12,6 @@ std::span<const os::Import> loading_imports();
 
 // From now on this backend answers for its major, also to the files of that major that the client
 // has loaded. It must never be destroyed.
-void serve_own_loads(const Backend& backend, const Surroundings& surroundings);
+void serve_own_loads(const Backend& backend, const Host& host);
 
 }  // namespace cudnnshim::loader

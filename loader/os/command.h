@@ -1,13 +1,13 @@
-// What the command line tool needs from the operating system.
+// What the command needs: its arguments, its terminal, and starting programs.
 #pragma once
 
 #include <chrono>
 #include <string>
 #include <vector>
 
-#include "loader/os.h"
+#include "loader/os/os.h"
 
-namespace cudnnshim::cli {
+namespace cudnnshim::os {
 
 // The tool's arguments in UTF-8, without its own name.
 std::vector<std::string> own_arguments(int count, char** arguments);
@@ -27,4 +27,11 @@ struct Finished {
 // Runs the tool itself. The arguments must need no quoting.
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit);
 
-}  // namespace cudnnshim::cli
+// Runs the command that ends the tool's own arguments, in the tool's place, and gives its exit
+// code. Throws std::system_error if it cannot be started.
+int hand_over(std::vector<std::string> command);
+
+// A name for the folder that can stand in the variables that steer the system's loader.
+Path plainly_named(const Path& folder);
+
+}  // namespace cudnnshim::os

@@ -7,10 +7,18 @@
 #include <system_error>
 #include <thread>
 
-#include "loader/cli/c_strings.h"
-#include "loader/cli/process.h"
+#include "loader/os/command.h"
 
-namespace cudnnshim::cli {
+namespace cudnnshim::os {
+namespace {
+
+std::vector<char*> c_strings(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  return pointers;
+}
+
+}  // namespace
 
 std::vector<std::string> own_arguments(int count, char** arguments) {
   return {arguments + 1, arguments + count};
@@ -54,4 +62,19 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
   return finished;
 }
 
-}  // namespace cudnnshim::cli
+int hand_over(std::vector<std::string> command) {
+  const std::vector<char*> words = c_strings(command);
+  execvp(words[0], words.data());
+  throw std::system_error(errno, std::generic_category());
+}
+
+// The link stays, for what the command leaves running.
+Path plainly_named(const Path& folder) {
+  if (folder.native().find_first_of(" :;$") == std::string::npos) return folder;
+  std::string holder = "/tmp/cudnnshim-XXXXXX";
+  if (mkdtemp(holder.data()) == nullptr) throw std::runtime_error("cannot write in /tmp");
+  create_directory_symlink(folder, Path(holder) / "shim");
+  return Path(holder) / "shim";
+}
+
+}  // namespace cudnnshim::os

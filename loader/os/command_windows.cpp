@@ -4,10 +4,26 @@
 #include <sstream>
 #include <system_error>
 
-#include "loader/cli/process.h"
-#include "loader/text.h"
+#include "loader/os/command.h"
+#include "loader/os/libraries.h"
+#include "loader/os/text.h"
 
-namespace cudnnshim::cli {
+namespace cudnnshim::os {
+namespace {
+
+// Windows passes one line, and programs split it in their own ways, so it is passed on untouched.
+std::wstring command_line(size_t words) {
+  const std::wstring line = GetCommandLineW();
+  int count = 0;
+  for (size_t at = line.find(L"-- "); at != std::wstring::npos; at = line.find(L"-- ", at + 1)) {
+    std::wstring rest = line.substr(line.find_first_not_of(L' ', at + 2));
+    LocalFree(CommandLineToArgvW((L"x " + rest).c_str(), &count));
+    if (static_cast<size_t>(count) == words + 1) return rest;
+  }
+  throw std::invalid_argument("put -- before the command");
+}
+
+}  // namespace
 
 std::vector<std::string> own_arguments(int count, char** /*arguments*/) {
   wchar_t** wide = CommandLineToArgvW(GetCommandLineW(), &count);
@@ -28,14 +44,14 @@ bool prepare_terminal() {
 }
 
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit) {
-  const os::Path program = os::loaded_libraries().front().file;
+  const Path program = loaded_libraries().front().file;
   std::wstring line = L"cudnnshim";
   for (const std::string& word : arguments) line += L' ' + to_path(word).native();
 
   std::array<char, 4096> text{};
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
-  const os::Path file = std::filesystem::temp_directory_path() /
-                        ("cudnnshim-" + std::to_string(GetCurrentProcessId()));
+  const Path file = std::filesystem::temp_directory_path() /
+                    ("cudnnshim-" + std::to_string(GetCurrentProcessId()));
   HANDLE output = CreateFileW(file.c_str(), GENERIC_READ | GENERIC_WRITE, 0, &inherited,
                               CREATE_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE, nullptr);
   STARTUPINFOW startup{};
@@ -66,4 +82,24 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
   return finished;
 }
 
-}  // namespace cudnnshim::cli
+// NOLINTNEXTLINE(performance-unnecessary-value-param): on Linux it is changed.
+int hand_over(std::vector<std::string> command) {
+  // Ctrl+C reaches the command too, which decides.
+  SetConsoleCtrlHandler([](DWORD /*event*/) { return TRUE; }, TRUE);
+  std::wstring line = command_line(command.size());
+  STARTUPINFOW startup{};
+  GetStartupInfoW(&startup);
+  PROCESS_INFORMATION child{};
+  if (!CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &startup,
+                      &child)) {
+    throw std::system_error(static_cast<int>(GetLastError()), std::system_category());
+  }
+  DWORD code = 1;
+  WaitForSingleObject(child.hProcess, INFINITE);
+  GetExitCodeProcess(child.hProcess, &code);
+  return static_cast<int>(code);
+}
+
+Path plainly_named(const Path& folder) { return folder; }
+
+}  // namespace cudnnshim::os

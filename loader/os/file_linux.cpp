@@ -2,12 +2,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 
-#include "shim/system/system.h"
+#include "loader/os/file.h"
 
-namespace cudnnshim::system {
+namespace cudnnshim::os {
 namespace {
 
 // A closed pipe and a file size limit each send a signal that would kill the host.
@@ -50,7 +51,7 @@ void set_lock(intptr_t file, short type) {
 
 }  // namespace
 
-std::optional<File> File::open(const os::Path& path) {
+std::optional<File> File::open(const Path& path) {
   // To hold a pipe open for reading too would hide that its reader has gone.
   std::error_code error;
   const int access = is_other(path, error) ? O_WRONLY : O_RDWR;
@@ -97,4 +98,4 @@ bool File::remove_ending(std::string_view ending) const {
          ending == std::string_view(last.data(), ending.size()) && ftruncate(file, start) == 0;
 }
 
-}  // namespace cudnnshim::system
+}  // namespace cudnnshim::os

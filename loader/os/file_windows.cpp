@@ -1,10 +1,11 @@
 #include <windows.h>
 
+#include <array>
 #include <bit>
 
-#include "shim/system/system.h"
+#include "loader/os/file.h"
 
-namespace cudnnshim::system {
+namespace cudnnshim::os {
 namespace {
 
 constexpr intptr_t error_stream = 2;  // No handle has this value.
@@ -25,7 +26,7 @@ constexpr uint64_t lock_offset = uint64_t{1} << 62;
 
 }  // namespace
 
-std::optional<File> File::open(const os::Path& path) {
+std::optional<File> File::open(const Path& path) {
   HANDLE handle = CreateFileW(path.c_str(), GENERIC_READ | GENERIC_WRITE,
                               FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
                               OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
@@ -74,4 +75,4 @@ bool File::remove_ending(std::string_view ending) const {
          SetFilePointerEx(file, back, nullptr, FILE_END) && SetEndOfFile(file);
 }
 
-}  // namespace cudnnshim::system
+}  // namespace cudnnshim::os

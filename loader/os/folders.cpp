@@ -1,9 +1,11 @@
-#include "loader/folders.h"
+#include "loader/os/folders.h"
 
 #include <algorithm>
+#include <fstream>
 #include <functional>
 
-#include "loader/text.h"
+#include "loader/os/os.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim {
 
@@ -22,6 +24,52 @@ bool has_entry(const fs::path& path) {
 bool is_inside(const fs::path& path, const fs::path& folder) {
   const fs::path below = path.lexically_relative(folder);
   return !below.empty() && *below.begin() != "..";
+}
+
+bool is_same(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  return equivalent(a, b, error);
+}
+
+bool is_open_to_strangers(const fs::path& folder) {
+  constexpr fs::perms shared = fs::perms::sticky_bit | fs::perms::others_write;
+  std::error_code error;
+  const fs::file_status found = status(folder, error);
+  return is_directory(found) && (found.permissions() & shared) == shared;
+}
+
+fs::path from_start(const fs::path& path) {
+  if (path.is_absolute()) return path;
+  fs::path whole = os::starting_folder();
+  // Not lexically_normal(): behind a link, ".." is another folder than it seems.
+  for (const fs::path& step : path) {
+    if (step != ".") whole /= step;
+  }
+  return whole;
+}
+
+fs::path with_home(const fs::path& typed) {
+  const auto home = os::environment(os::is_windows ? "USERPROFILE" : "HOME");
+  if (typed.empty() || *typed.begin() != "~" || !home) return typed;
+  return to_path(*home + to_text(typed).substr(1));
+}
+
+std::vector<fs::path> typed_paths(std::string_view list) {
+  std::vector<fs::path> paths = split_paths(list);
+  for (fs::path& path : paths) path = from_start(with_home(path));
+  return paths;
+}
+
+std::vector<fs::path> paths_in_variable(const char* name) {
+  return typed_paths(os::environment(name).value_or(""));
+}
+
+std::string text_of(const fs::path& file) {
+  std::error_code error;
+  const uintmax_t size = file_size(file, error);
+  std::string text(error ? 0 : size, '\0');
+  if (!text.empty()) std::ifstream(file, std::ios::binary).read(text.data(), std::ssize(text));
+  return text;
 }
 
 std::vector<fs::path> entries_of(const fs::path& folder, std::string_view start) {

@@ -1,7 +1,8 @@
-// Looking into folders. What cannot be read is empty.
+// Looking into folders and small files. What cannot be read is empty.
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,25 @@ bool has_entry(const std::filesystem::path& path);
 
 // By their names alone. A folder is inside itself.
 bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+// Whether they are one file or folder, under whatever names.
+bool is_same(const std::filesystem::path& a, const std::filesystem::path& b);
+
+// Whether anyone may add files to it, as to /tmp.
+bool is_open_to_strangers(const std::filesystem::path& folder);
+
+// Made absolute from the working folder in which this code was loaded.
+std::filesystem::path from_start(const std::filesystem::path& path);
+
+// With the home folder for a leading ~, which a shell leaves as it is inside quotes.
+std::filesystem::path with_home(const std::filesystem::path& typed);
+
+// The paths in a list that someone has typed, each absolute.
+std::vector<std::filesystem::path> typed_paths(std::string_view list);
+std::vector<std::filesystem::path> paths_in_variable(const char* name);
+
+// Empty for anything but a regular file: a FIFO would never end.
+std::string text_of(const std::filesystem::path& file);
 
 // The entries whose names start so, sorted.
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder,

@@ -5,8 +5,8 @@
 #include <array>
 #include <atomic>
 
-#include "loader/os.h"
-#include "loader/system/elf_memory.h"
+#include "loader/os/elf_memory_linux.h"
+#include "loader/os/libraries.h"
 
 extern "C" {
 void cudnnshim_dlopen();

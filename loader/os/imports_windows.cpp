@@ -1,9 +1,9 @@
 #include <array>
 #include <atomic>
 
-#include "loader/os.h"
-#include "loader/system/pe_memory_windows.h"
-#include "loader/text.h"
+#include "loader/os/libraries.h"
+#include "loader/os/pe_memory_windows.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::os {
 namespace {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "loader/os.h"
-#include "loader/system/elf_memory.h"
+#include "loader/os/elf_memory_linux.h"
+#include "loader/os/folders.h"
+#include "loader/os/libraries.h"
 
 #ifdef __SANITIZE_THREAD__
 extern "C" void AnnotateIgnoreReadsBegin(const char* file, int line);
@@ -13,7 +14,7 @@ extern "C" void AnnotateIgnoreReadsEnd(const char* file, int line);
 namespace cudnnshim::os {
 namespace {
 
-Module open(const char* name, int flags) {
+Module open_library(const char* name, int flags) {
   Module module{dlopen(name, flags), {}};
   // Reading the error also clears it, so the host never finds one of ours.
   const char* error = dlerror();
@@ -22,7 +23,7 @@ Module open(const char* name, int flags) {
 }
 
 LoadedLibrary described(const dl_phdr_info& object) {
-  LoadedLibrary library{object.dlpi_name, {}, {}};
+  LoadedLibrary library{from_start(object.dlpi_name), {}, {}};
   const std::span segments(object.dlpi_phdr, object.dlpi_phnum);
   const auto segment = std::ranges::find(segments, PT_DYNAMIC, &Elf64_Phdr::p_type);
   if (segment == segments.end()) return library;
@@ -31,6 +32,7 @@ LoadedLibrary described(const dl_phdr_info& object) {
   const char* strings = dynamic.table<char>(DT_STRTAB);
   dynamic.for_each(DT_SONAME, [&](size_t name) { library.name = strings + name; });
   dynamic.for_each(DT_NEEDED, [&](size_t name) { library.needed.emplace_back(strings + name); });
+  library.has_own_folders = dynamic.value(DT_RPATH) != 0 || dynamic.value(DT_RUNPATH) != 0;
   return library;
 }
 
@@ -41,18 +43,21 @@ Path program() {
 
 }  // namespace
 
-std::optional<std::string> environment(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-}
-
-Module load(const Path& absolute_file) { return open(absolute_file.c_str(), RTLD_NOW); }
+Module load(const Path& absolute_file) { return open_library(absolute_file.c_str(), RTLD_NOW); }
 
 Module load_for_all(const Path& absolute_file) {
-  return open(absolute_file.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  return open_library(absolute_file.c_str(), RTLD_NOW | RTLD_GLOBAL);
 }
 
-Module loaded(const Path& name) { return open(name.c_str(), RTLD_LAZY | RTLD_NOLOAD); }
+Module loaded(const Path& name) {
+  // For a name that it does not know, glibc opens the files of the search path, and a FIFO blocks.
+  const auto has_name = [&](const LoadedLibrary& library) {
+    return library.name == name.native() || library.file.filename() == name;
+  };
+  const bool is_bare = !name.empty() && !name.has_parent_path();
+  if (is_bare && std::ranges::none_of(loaded_libraries(), has_name)) return {};
+  return open_library(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+}
 
 Code symbol(const Module& module, const char* name) {
   void* address = dlsym(module.handle, name);
@@ -62,7 +67,9 @@ Code symbol(const Module& module, const char* name) {
 
 Path file_at(const void* address) {
   Dl_info info{};
-  return dladdr(address, &info) != 0 ? info.dli_fname : "";
+  link_map* map = nullptr;
+  if (dladdr1(address, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) == 0) return {};
+  return map->l_name[0] != '\0' ? from_start(map->l_name) : program();
 }
 
 Path own_folder() { return file_at(reinterpret_cast<void*>(&own_folder)).parent_path(); }
@@ -86,6 +93,11 @@ std::vector<LoadedLibrary> loaded_libraries() {
 #endif
   libraries.front().file = program();
   return libraries;
+}
+
+Code host_runtime_symbol(const char* name) {
+  const Module runtime = loaded("libstdc++.so.6");
+  return runtime.handle != nullptr ? symbol(runtime, name) : nullptr;
 }
 
 Code python_symbol(const char* name) { return symbol({RTLD_DEFAULT, {}}, name); }

@@ -2,23 +2,13 @@
 // After windows.h, which it needs.
 #include <psapi.h>
 
-#include "loader/folders.h"
-#include "loader/os.h"
-#include "loader/system/pe_memory_windows.h"
-#include "loader/text.h"
+#include "loader/os/libraries.h"
+#include "loader/os/pe_memory_windows.h"
+#include "loader/os/queried_windows.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::os {
 namespace {
-
-// The longest path, and the longest variable, that Windows has.
-constexpr DWORD longest_text = 32768;
-
-template <class Query>
-Path queried(Query query) {
-  std::wstring text(longest_text, L'\0');
-  text.resize(query(text.data(), longest_text));
-  return text;
-}
 
 Path file_of(HMODULE module) {
   return queried([&](wchar_t* text, DWORD size) { return GetModuleFileNameW(module, text, size); });
@@ -72,13 +62,6 @@ std::string explained(DWORD error) {
 
 }  // namespace
 
-std::optional<std::string> environment(const char* name) {
-  const Path value = queried([&](wchar_t* text, DWORD size) {
-    return GetEnvironmentVariableW(to_path(name).c_str(), text, size);
-  });
-  return value.empty() ? std::nullopt : std::optional(to_text(value));
-}
-
 Module load(const Path& absolute_file) {
   pinned(&anchor);
   DWORD previous_mode = 0;
@@ -123,6 +106,11 @@ std::vector<LoadedLibrary> loaded_libraries() {
   return libraries;
 }
 
+Code host_runtime_symbol(const char* name) {
+  const Module runtime = loaded("libstdc++-6.dll");
+  return runtime.handle != nullptr ? symbol(runtime, name) : nullptr;
+}
+
 Code python_symbol(const char* name) {
   Code code = nullptr;
   for_each_module([&](HMODULE module) {
@@ -131,38 +119,6 @@ Code python_symbol(const char* name) {
     if (file.starts_with("python3") && file != "python3.dll") code = symbol({module, {}}, name);
   });
   return code;
-}
-
-SearchPath search_path(const Path& client) {
-  // Python, for one, has a DLL's needs looked for beside it first.
-  std::vector<Place> places{
-      {client.parent_path(), "beside the client", Standing::shipped},
-      {file_of(nullptr).parent_path(), "beside the program", Standing::shipped},
-      {queried(GetSystemDirectoryW), "system folder", Standing::on_path}};
-  for (const Path& folder : split_paths(environment("PATH").value_or(""))) {
-    if (folder != ".") places.push_back({folder, "PATH", Standing::on_path});
-  }
-  return {places, {}};
-}
-
-std::vector<Place> usual_places() {
-  std::vector<Place> places;
-  const auto add_toolkit = [&](const Path& root, const char* source) {
-    places.push_back({root / "bin", source});
-    places.push_back({root / "bin" / "x64", source});
-  };
-  for (const Path& root : split_paths(environment("CUDA_PATH").value_or(""))) {
-    add_toolkit(root, "CUDA_PATH");
-  }
-  for (const Path& programs : split_paths(environment("ProgramFiles").value_or(""))) {
-    for (const Path& root : numbered_folders(programs / "NVIDIA" / "CUDNN", "v")) {
-      places.push_back({root / "bin", "NVIDIA's cuDNN folder"});
-    }
-    const Path toolkits = programs / "NVIDIA GPU Computing Toolkit" / "CUDA";
-    for (const Path& root : numbered_folders(toolkits, "v")) add_toolkit(root, "CUDA Toolkit");
-    places.push_back({programs / "NVIDIA Corporation" / "NVSMI", "an older driver's folder"});
-  }
-  return places;
 }
 
 }  // namespace cudnnshim::os

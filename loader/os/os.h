@@ -1,12 +1,9 @@
-// All that the loader needs from the operating system. The files in system/ implement it.
+// Which system this is, and what it has told the process at its start.
 #pragma once
 
 #include <filesystem>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
 namespace cudnnshim::os {
 
@@ -22,75 +19,7 @@ inline constexpr bool is_windows = false;
 // UTF-8. Nothing is set in a privileged process.
 std::optional<std::string> environment(const char* name);
 
-// A library that stays loaded for the life of the process.
-struct Module {
-  void* handle = nullptr;
-  std::string error;  // Set when the handle is null.
-};
-
-// Binds every import at once, as cuDNN does: one that is missing later would end the process.
-Module load(const Path& absolute_file);
-// The same, and on Linux the libraries that are loaded later bind to its names first.
-Module load_for_all(const Path& absolute_file);
-// The library of that name or path, if the process has it already. It loads nothing.
-Module loaded(const Path& name);
-Code symbol(const Module& module, const char* name);
-
-// The file of the library or program that an address lies in.
-Path file_at(const void* address);
-// The folder of the library that this code is in.
-Path own_folder();
-
-struct LoadedLibrary {
-  Path file;
-  std::string name;  // By which others link it. In lower case on Windows, as `needed` is.
-  std::vector<std::string> needed;
-};
-
-// In the order of loading, which starts with the program.
-std::vector<LoadedLibrary> loaded_libraries();
-
-// A function of the Python that runs in this process, or null.
-Code python_symbol(const char* name);
-
-enum class Standing {
-  shipped,    // It came with the client.
-  on_path,    // The system would look there for the client.
-  elsewhere,  // Only the shim looks there.
-};
-
-struct Place {
-  Path path;
-  std::string source;  // Why it is searched, for messages.
-  Standing standing = Standing::elsewhere;
-};
-
-// Where the system looks for a library that `client` needs, in its order, without the working
-// folder: first the folders that the client or the user set, and then its own.
-struct SearchPath {
-  std::vector<Place> set;
-  std::vector<Place> system;
-};
-SearchPath search_path(const Path& client);
-
-// Folders that often hold cuDNN or CUDA without being on the search path.
-std::vector<Place> usual_places();
-
-struct Import {
-  template <class Function>
-  Import(const char* name, Function* function)
-      : name(name), replacement(reinterpret_cast<Code>(function)) {}
-
-  const char* name;
-  Code replacement;
-};
-
-// Makes one library call the replacements instead of the functions that it imports.
-void replace_imports(const Module& module, std::span<const Import> imports);
-
-// Gives the file to load instead of `name`, as text that stays valid, or null to leave it.
-using Redirect = const char* (*)(const char* name, const void* caller) noexcept;
-// Replacements for the system's functions that load a library, which ask `redirect` first.
-std::span<const Import> redirecting_imports(Redirect redirect);
+// The working folder as it was when this code was loaded. The host may have left it since.
+Path starting_folder();
 
 }  // namespace cudnnshim::os

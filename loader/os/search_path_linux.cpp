@@ -1,13 +1,13 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <fstream>
+#include <cstring>
 #include <set>
-#include <sstream>
 
-#include "loader/folders.h"
-#include "loader/os.h"
-#include "loader/text.h"
+#include "loader/os/folders.h"
+#include "loader/os/libraries.h"
+#include "loader/os/search_path.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::os {
 namespace {
@@ -23,73 +23,93 @@ std::vector<Path> linker_folders(const Path& client) {
 
   std::vector<Path> folders;
   for (const Dl_serpath& entry : std::span(&storage[0].dls_serpath[0], sizes.dls_cnt)) {
-    // An empty entry in LD_LIBRARY_PATH arrives as ".".
-    if (std::string_view(entry.dls_name) != ".") folders.emplace_back(entry.dls_name);
+    folders.emplace_back(entry.dls_name);
   }
   return folders;
 }
 
-// Every format of the cache keeps its paths as plain strings, so no header needs parsing. The
-// folders from which it takes cuDNN come first.
-std::vector<Place> cached_folders() {
-  std::vector<Place> with_cudnn;
-  std::vector<Place> others;
-  std::set<std::string_view> seen;
-  std::ostringstream contents;
-  contents << std::ifstream("/etc/ld.so.cache", std::ios::binary).rdbuf();
-  const std::string_view cache = contents.view();
-  for (size_t at = cache.find('/'); at != std::string_view::npos; at = cache.find('/', at)) {
-    const std::string_view file = cache.substr(at, cache.find('\0', at) - at);
-    at += file.size();
-    if (file.find(".so") == std::string_view::npos) continue;  // Bytes of the index.
-    const std::string_view folder = file.substr(0, file.rfind('/'));
-    const bool is_cudnn = file.substr(folder.size()).starts_with("/libcudnn.so.");
-    if (seen.insert(folder).second || is_cudnn) {
-      (is_cudnn ? with_cudnn : others).push_back({folder, "loader cache", Standing::on_path});
-    }
+// The files of the loader cache, in the order in which glibc prefers them.
+std::vector<std::string_view> cached_files(std::string_view cache) {
+  struct Entry {
+    uint32_t flags, name, file, unused;
+    uint64_t processor_features;
+  };
+  constexpr size_t first_entry = 48;
+  constexpr std::string_view mark = "glibc-ld.so.cache1.1";
+  cache.remove_prefix(std::min(cache.find(mark), cache.size()));  // An older format may come first.
+  if (cache.size() < first_entry) return {};
+  uint32_t count = 0;
+  std::memcpy(&count, &cache[mark.size()], sizeof count);
+  std::vector<std::string_view> files;
+  for (size_t i = 0; i < std::min<size_t>(count, (cache.size() - first_entry) / sizeof(Entry));
+       ++i) {
+    Entry entry{};
+    std::memcpy(&entry, &cache[first_entry + i * sizeof entry], sizeof entry);
+    if (entry.file < cache.size()) files.emplace_back(&cache[entry.file]);
   }
-  with_cudnn.insert(with_cudnn.end(), others.begin(), others.end());
-  return with_cudnn;
+  return files;
+}
+
+// cuDNN's fronts stand as files, because two folders can each be first for another major.
+Places cached_places() {
+  Places fronts;
+  Places folders;
+  std::set<std::string_view> seen;
+  const std::string cache = text_of("/etc/ld.so.cache");
+  for (const std::string_view file : cached_files(cache)) {
+    const std::string_view folder = file.substr(0, file.rfind('/'));
+    if (file.substr(folder.size()).starts_with("/libcudnn.so.")) {
+      fronts.push_back({file, Origin::loader_cache});
+    }
+    if (seen.insert(folder).second) folders.push_back({folder, Origin::loader_cache});
+  }
+  fronts.insert(fronts.end(), folders.begin(), folders.end());
+  return fronts;
 }
 
 }  // namespace
 
-SearchPath search_path(const Path& client) {
+Places search_path(const Path& client) {
   std::set<Path> in_variable;
   for (const Path& folder : split_paths(environment("LD_LIBRARY_PATH").value_or(""))) {
     in_variable.insert(folder / "");
   }
+  // glibc does not say where each came from. Its own are the last few: from the first of those that
+  // lies under /lib, or else only the very last.
   const std::vector<Path> folders = linker_folders(client);
-  if (folders.empty()) return {{}, cached_folders()};
-  // glibc does not say where each came from. Its own start under /lib, or are only the last.
-  const auto first_own = std::find_if(folders.begin(), folders.end() - 1, [&](const Path& folder) {
-    return folder.native().starts_with("/lib") && !in_variable.contains(folder / "");
-  });
+  constexpr ptrdiff_t most_own = 4;
+  const auto last = folders.end() - std::min<ptrdiff_t>(1, std::ssize(folders));
+  const auto first_own = std::find_if(
+      folders.end() - std::min(most_own, std::ssize(folders)), last, [&](const Path& folder) {
+        return folder.native().starts_with("/lib") && !in_variable.contains(folder / "");
+      });
 
-  SearchPath path{{}, cached_folders()};
-  for (auto folder = folders.begin(); folder != folders.end(); ++folder) {
-    if (in_variable.contains(*folder / "")) {
-      path.set.push_back({*folder, "LD_LIBRARY_PATH", Standing::on_path});
-    } else if (folder < first_own) {
-      path.set.push_back({*folder, "the client's RPATH or RUNPATH", Standing::shipped});
-    } else {
-      path.system.push_back({*folder, "system folder", Standing::on_path});
-    }
+  Places places;
+  for (auto folder = folders.begin(); folder != first_own; ++folder) {
+    // An empty entry arrives as ".".
+    places.push_back({from_start(*folder), in_variable.contains(*folder / "") ? Origin::library_path
+                                           : *folder == "." ? Origin::working_folder
+                                                            : Origin::rpath});
   }
-  return path;
+  const Places cached = cached_places();
+  places.insert(places.end(), cached.begin(), cached.end());
+  for (auto folder = first_own; folder != folders.end(); ++folder) {
+    places.push_back({*folder, Origin::system_folder});
+  }
+  return places;
 }
 
-std::vector<Place> usual_places() {
-  std::vector<Place> places;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    for (const Path& root : split_paths(environment(variable).value_or(""))) {
-      places.push_back({root / "lib64", variable});
-      places.push_back({root / "lib", variable});
+Places usual_places() {
+  Places places;
+  for (const auto& [variable, origin] :
+       {std::pair("CUDA_HOME", Origin::cuda_home), std::pair("CUDA_PATH", Origin::cuda_path)}) {
+    for (const Path& root : paths_in_variable(variable)) {
+      places.insert(places.end(), {{root / "lib64", origin}, {root / "lib", origin}});
     }
   }
-  places.push_back({"/usr/local/cuda/lib64", "CUDA Toolkit"});
+  places.push_back({"/usr/local/cuda/lib64", Origin::toolkit});
   for (const Path& root : numbered_folders("/usr/local", "cuda-")) {
-    places.push_back({root / "lib64", "CUDA Toolkit"});
+    places.push_back({root / "lib64", Origin::toolkit});
   }
   return places;
 }

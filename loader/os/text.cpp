@@ -1,9 +1,9 @@
-#include "loader/text.h"
+#include "loader/os/text.h"
 
 #include <algorithm>
 #include <charconv>
 
-#include "loader/os.h"
+#include "loader/os/os.h"
 
 namespace cudnnshim {
 
@@ -47,6 +47,12 @@ std::vector<std::string> split_list(std::string_view list, char separator) {
     start = end + 1;
   }
   return entries;
+}
+
+std::string joined(const std::vector<std::string>& entries, std::string_view separator) {
+  std::string list;
+  for (size_t i = 0; i < entries.size(); ++i) list.append(i == 0 ? "" : separator) += entries[i];
+  return list;
 }
 
 std::vector<std::filesystem::path> split_paths(std::string_view list) {

@@ -20,7 +20,8 @@ int leading_number(std::string_view text);
 
 // The unwrapped, non-empty entries of a list.
 std::vector<std::string> split_list(std::string_view list, char separator);
-// The same for a list that is separated as PATH is.
+std::string joined(const std::vector<std::string>& entries, std::string_view separator);
+// The entries of a list that is separated as PATH is.
 std::vector<std::filesystem::path> split_paths(std::string_view list);
 
 }  // namespace cudnnshim

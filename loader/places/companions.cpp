@@ -1,11 +1,13 @@
-#include "loader/dependencies.h"
+#include "loader/places/companions.h"
 
 #include <algorithm>
 
-#include "loader/folders.h"
 #include "loader/formats/library_file.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/os/folders.h"
+#include "loader/os/libraries.h"
+#include "loader/os/text.h"
+#include "loader/places/system_path.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -26,13 +28,8 @@ std::optional<os::Path> first_valid(const std::string& name, const std::vector<o
   const bool must_be_zlib = is_zlib(LibraryName(to_path(name)).stem);
   for (const os::Path& folder : folders) {
     const os::Path file = folder / to_path(name);
-    if (!is_there(file)) continue;
-    try {
-      LibraryFile library(file);
-      if (!must_be_zlib || library->exported("inflate")) return file;
-    } catch (const BadFile&) {
-      continue;  // A 32-bit zlibwapi.dll, as a rule.
-    }
+    const auto library = LibraryFile::try_open(file);  // Not a 32-bit zlibwapi.dll.
+    if (library && (!must_be_zlib || (*library)->exported("inflate"))) return file;
   }
   return std::nullopt;
 }
@@ -64,41 +61,49 @@ bool is_virtual(const std::string& name) {
   return lower.starts_with("api-ms-") || lower.starts_with("ext-ms-");
 }
 
-Dependencies::Dependencies(const Surroundings& surroundings) {
-  for (const os::Path& root : surroundings.wheel_roots) add_wheel_folders(root, folders_);
+Companions::Companions(const os::Places& system_path, const SearchOrder& order) {
   // The zlibwapi.dll that we ship is for when there is no other, wherever we are on the path.
-  std::error_code error;
-  const os::Path own = absolute(os::own_folder(), error) / "";
-  for (const os::Place& place : surroundings.places) {
-    const os::Path folder = absolute(place.path, error) / "";
-    if (folder != own) folders_.push_back(folder);
+  const os::Path own = os::own_folder() / "";
+  const auto is_searched = [&](const os::Place& place) {
+    return place.origin != os::Origin::working_folder &&
+           !(os::is_windows && place.path / "" == own);
+  };
+  std::ranges::copy_if(system_path, std::back_inserter(system_path_), is_searched);
+  for (const os::Path& root : order.wheel_roots) add_wheel_folders(root, folders_);
+  for (const os::Place& place : order.places) {
+    if (is_searched(place)) folders_.push_back(place.path);
   }
-  folders_.push_back(own);
+  if (os::is_windows) folders_.push_back(own);
 }
 
-std::optional<os::Path> Dependencies::locate_beside(const std::string& name,
-                                                    const os::Path& folder) {
+std::optional<os::Path> Companions::locate_beside(const std::string& name, const os::Path& folder) {
+  if (is_open_to_strangers(folder)) return std::nullopt;
   std::vector<os::Path> folders{folder};
   const os::Path root = (folder / "../..").lexically_normal().parent_path();
   if (root.filename() == "nvidia") add_wheel_folders(root, folders);
   return first_valid(name, folders);
 }
 
-std::optional<os::Path> Dependencies::locate_elsewhere(const std::string& name) const {
+std::optional<os::Path> Companions::locate_elsewhere(const std::string& name) const {
   return first_valid(name, folders_);
 }
 
-std::optional<os::Path> Dependencies::locate(const std::string& name,
-                                             const os::Path& folder) const {
-  const auto beside = locate_beside(name, folder);
-  return beside ? beside : locate_elsewhere(name);
+std::optional<os::Path> Companions::locate(const std::string& name, const os::Path& needer) const {
+  std::vector<os::Path> systems;
+  if (const auto library = LibraryFile::try_open(needer)) {
+    for (const os::Place& place : search_path_of(needer, *library, system_path_)) {
+      systems.push_back(place.path);
+    }
+  }
+  std::optional<os::Path> file = first_valid(name, systems);
+  if (!file) file = locate_beside(name, needer.parent_path());
+  return file ? file : locate_elsewhere(name);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): two companions deep at most.
-std::optional<os::Path> Dependencies::preload(const std::string& name,
-                                              const os::Path& folder) const {
+std::optional<os::Path> Companions::preload(const std::string& name, const os::Path& needer) const {
   if (os::loaded(to_path(name)).handle != nullptr) return std::nullopt;
-  std::optional<os::Path> file = locate(name, folder);
+  std::optional<os::Path> file = locate(name, needer);
   if (!file) return std::nullopt;
   const std::string stem = LibraryName(*file).stem;
   if (stem == "cublas") preload_needs(LibraryFile(*file)->needed, *file);
@@ -109,12 +114,11 @@ std::optional<os::Path> Dependencies::preload(const std::string& name,
 // Windows is told not to use PATH, which would bring the working folder along, so there every need
 // is looked for.
 // NOLINTNEXTLINE(misc-no-recursion)
-void Dependencies::preload_needs(const std::vector<std::string>& needed,
-                                 const os::Path& file) const {
+void Companions::preload_needs(const std::vector<std::string>& needed, const os::Path& file) const {
   for (const std::string& name : needed) {
     const bool is_other = LibraryName(to_path(name)).stem != LibraryName(file).stem;
     if (is_other && (os::is_windows ? !is_virtual(name) : is_companion(name))) {
-      static_cast<void>(preload(name, file.parent_path()));  // Loading `file` tells what failed.
+      static_cast<void>(preload(name, file));  // Loading `file` tells what failed.
     }
   }
 }

@@ -5,30 +5,31 @@
 #include <string>
 #include <vector>
 
-#include "loader/surroundings.h"
+#include "loader/places/places.h"
 
 namespace cudnnshim::loader {
 
-class Dependencies {
+class Companions {
  public:
-  explicit Dependencies(const Surroundings& surroundings);
+  Companions(const os::Places& system_path, const SearchOrder& order);
 
-  // A valid file of that name: the one that came with the cuDNN in `folder`, or else the first in
-  // the places that the process uses.
+  // A valid library of that name for the file `needer`: the one that the system would give it, or
+  // else the one that came with it, or else the first in the search order.
   [[nodiscard]] std::optional<os::Path> locate(const std::string& name,
-                                               const os::Path& folder) const;
+                                               const os::Path& needer) const;
   [[nodiscard]] static std::optional<os::Path> locate_beside(const std::string& name,
                                                              const os::Path& folder);
   [[nodiscard]] std::optional<os::Path> locate_elsewhere(const std::string& name) const;
 
   // Loads it and what it needs, unless the process has one of that name. Returns the file.
   [[nodiscard]] std::optional<os::Path> preload(const std::string& name,
-                                                const os::Path& folder) const;
+                                                const os::Path& needer) const;
 
   // Before `file` is loaded: preloads those of its needs that the system might not find.
   void preload_needs(const std::vector<std::string>& needed, const os::Path& file) const;
 
  private:
+  os::Places system_path_;
   std::vector<os::Path> folders_;
 };
 

@@ -1,31 +1,24 @@
-// What the process has loaded, and the folders in which to look for cuDNN and what it needs.
+// The search order: where cuDNN and its companions may be, for one client.
 #pragma once
 
 #include <vector>
 
-#include "loader/os.h"
-#include "loader/python_environment.h"
+#include "loader/os/search_path.h"
+#include "loader/places/python.h"
 
 namespace cudnnshim::loader {
 
-struct Surroundings {
-  static Surroundings of_this_process();
-  // As they would be in a process of that client, before it has loaded anything else.
-  static Surroundings of(const os::LoadedLibrary& client, const os::SearchPath& path,
-                         const Python& python);
+struct SearchOrder {
+  SearchOrder(const os::Path& client, const os::Places& system_path, const Python& python);
 
-  [[nodiscard]] const os::LoadedLibrary* loaded_as(std::string_view name) const;
-
-  std::vector<os::LoadedLibrary> loaded;
-  int client_cuda_major = 0;  // 0 when unknown.
-  std::vector<os::Place> places;
-  // The `nvidia` folders of the running Python, with a package for each CUDA library.
+  os::Places places;
+  // Left out, because anyone could have put a library there.
+  os::Places refused;
+  // The `nvidia` folders of the Python, with a package for each CUDA library.
   std::vector<os::Path> wheel_roots;
 };
 
-bool is_shim(const os::LoadedLibrary& library);
-
 // What a path that someone typed can mean: a file, a library folder, or the root above that.
-std::vector<os::Place> named_places(const os::Path& entry, const std::string& variable);
+os::Places named_places(const os::Path& entry, os::Origin origin);
 
 }  // namespace cudnnshim::loader

@@ -1,10 +1,10 @@
-#include "loader/python_environment.h"
+#include "loader/places/python.h"
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 
-#include "loader/text.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -29,8 +29,7 @@ os::Path from_python(std::wstring_view text) {
 
 std::map<std::string, std::string> venv_settings(const os::Path& prefix) {
   std::map<std::string, std::string> settings;
-  std::ifstream file(prefix / "pyvenv.cfg");
-  for (std::string line; std::getline(file, line);) {
+  for (const std::string& line : split_list(text_of(prefix / "pyvenv.cfg"), '\n')) {
     const size_t divider = line.find('=');
     if (divider == std::string::npos) continue;
     settings[lower_case(unwrapped(line.substr(0, divider)))] = unwrapped(line.substr(divider + 1));
@@ -101,9 +100,12 @@ os::Path package_folder_of(const os::Path& file) {
 Python python_in(const os::Path& program_folder, std::string_view version,
                  const os::Path& real_prefix) {
   const Layout layout(version);
-  Python python{split_paths(os::environment("PYTHONPATH").value_or("")), {}};
+  Python python;
+  for (const os::Path& folder : split_paths(os::environment("PYTHONPATH").value_or(""))) {
+    if (folder / "" != "./") python.package_folders.push_back(from_start(folder));
+  }
   const auto add_prefix = [&](const os::Path& prefix) {
-    if (prefix.empty()) return;  // It would mean the working folder.
+    if (prefix.is_relative()) return;  // It would lead from the working folder.
     python.prefixes.push_back(prefix);
     std::ranges::copy(layout.under(prefix), std::back_inserter(python.package_folders));
   };

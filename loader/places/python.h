@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "loader/os.h"
+#include "loader/os/libraries.h"
 
 namespace cudnnshim::loader {
 

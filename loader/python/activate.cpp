@@ -5,10 +5,11 @@
 #include <set>
 #include <stdexcept>
 
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/surroundings.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
+#include "loader/places/python.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -33,7 +34,9 @@ std::vector<int> levels_meant(std::string_view typed) {
   for (const int level : levels) {
     if (unwrapped(typed) == std::to_string(level)) return {level};
   }
-  throw std::runtime_error("the level is a cuDNN major from 4 to 9, and not " + std::string(typed));
+  throw std::runtime_error("the level is a cuDNN major from " + std::to_string(levels.front()) +
+                           " to " + std::to_string(levels.back()) + ", and not " +
+                           std::string(typed));
 }
 
 // Returns a warning, or nothing.
@@ -45,7 +48,7 @@ std::string activate(std::string_view typed) {
     const auto first = std::ranges::find(loaded, level, [](const os::LoadedLibrary& library) {
       return level_of_front(to_path(library.name));
     });
-    const bool has_shim = first != loaded.end() && is_shim(*first);
+    const bool has_shim = first != loaded.end() && is_loaded_shim(*first);
     if (first != loaded.end() && !has_shim) {
       warning = to_text(first->file) +
                 " is loaded already, and its clients bypass the shim: call cudnnshim.activate() "

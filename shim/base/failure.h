@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "shim/status.h"
+#include "shim/base/status.h"
 
 namespace cudnnshim {
 

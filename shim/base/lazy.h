@@ -10,7 +10,7 @@ namespace cudnnshim {
 // Racing threads all make one, and the first is kept. A lock could deadlock with the system's own,
 // which a thread holds while it calls us from a library's constructor.
 template <class Value>
-class Published {
+class Lazy {
  public:
   template <class Make>
   Value& get(Make make) {

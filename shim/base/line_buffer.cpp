@@ -1,9 +1,9 @@
-#include "shim/trace/text.h"
+#include "shim/base/line_buffer.h"
 
 #include <algorithm>
 #include <bit>
 
-namespace cudnnshim::trace {
+namespace cudnnshim {
 namespace {
 
 // The length of the UTF-8 character that the bytes start with, or 0. JSON allows nothing else.
@@ -23,13 +23,13 @@ size_t character_length(std::string_view bytes) {
 
 }  // namespace
 
-void write_microseconds(Text& text, uint64_t nanoseconds) {
+void write_microseconds(LineBuffer& text, uint64_t nanoseconds) {
   text << nanoseconds / 1000 << '.';
   for (const uint64_t place : {100, 10, 1})
     text << static_cast<char>('0' + nanoseconds / place % 10);
 }
 
-void write_escaped(Text& text, std::string_view foreign, bool for_json) {
+void write_escaped(LineBuffer& text, std::string_view foreign, bool for_json) {
   while (!foreign.empty()) {
     const char c = foreign[0];
     const size_t length = character_length(foreign);
@@ -45,4 +45,4 @@ void write_escaped(Text& text, std::string_view foreign, bool for_json) {
   }
 }
 
-}  // namespace cudnnshim::trace
+}  // namespace cudnnshim

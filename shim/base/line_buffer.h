@@ -6,19 +6,19 @@
 #include <concepts>
 #include <string_view>
 
-namespace cudnnshim::trace {
+namespace cudnnshim {
 
 // Large enough that a call's line, or a crash message, needs no allocation.
-using Text = fmt::basic_memory_buffer<char, 3000>;
+using LineBuffer = fmt::basic_memory_buffer<char, 3000>;
 
-inline std::string_view view(const Text& text) { return {text.data(), text.size()}; }
+inline std::string_view view(const LineBuffer& text) { return {text.data(), text.size()}; }
 
-inline Text& operator<<(Text& text, char c) {
+inline LineBuffer& operator<<(LineBuffer& text, char c) {
   text.push_back(c);
   return text;
 }
 
-inline Text& operator<<(Text& text, std::string_view more) {
+inline LineBuffer& operator<<(LineBuffer& text, std::string_view more) {
   const size_t size = text.size();
   text.resize(size + more.size());
   more.copy(text.data() + size, more.size());
@@ -26,15 +26,15 @@ inline Text& operator<<(Text& text, std::string_view more) {
 }
 
 template <std::integral Number>
-Text& operator<<(Text& text, Number number) {
+LineBuffer& operator<<(LineBuffer& text, Number number) {
   const fmt::format_int digits(number);
   return text << std::string_view(digits.data(), digits.size());
 }
 
 // Nanoseconds, written as microseconds with three decimals.
-void write_microseconds(Text& text, uint64_t nanoseconds);
+void write_microseconds(LineBuffer& text, uint64_t nanoseconds);
 
 // Text from outside. It cannot end the line or, with `for_json`, the string that it stands in.
-void write_escaped(Text& text, std::string_view foreign, bool for_json);
+void write_escaped(LineBuffer& text, std::string_view foreign, bool for_json);
 
-}  // namespace cudnnshim::trace
+}  // namespace cudnnshim

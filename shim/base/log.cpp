@@ -1,4 +1,4 @@
-#include "shim/log.h"
+#include "shim/base/log.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <mutex>
 
-#include "shim/output.h"
+#include "shim/base/output.h"
 
 namespace cudnnshim {
 namespace {

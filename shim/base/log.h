@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "shim/settings.h"
+#include "shim/base/settings.h"
 
 namespace cudnnshim {
 

@@ -1,7 +1,9 @@
-#include "shim/output.h"
+#include "shim/base/output.h"
 
-#include "loader/os.h"
-#include "loader/text.h"
+#include "loader/os/folders.h"
+#include "loader/os/os.h"
+#include "loader/os/process.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim {
 namespace {
@@ -33,19 +35,19 @@ std::string expand_file_pattern(std::string_view pattern, int process, std::stri
 Output::Output(std::string pattern) : pattern_(std::move(pattern)) { open(); }
 
 bool Output::follow_fork() {
-  if (process_ == system::process_id() || pattern_.find("%p") == std::string::npos) return false;
+  if (process_ == os::process_id() || pattern_.find("%p") == std::string::npos) return false;
   file_.close();
   open();
   return true;
 }
 
 void Output::open() {
-  process_ = system::process_id();
-  file_ = system::File::standard_error();
+  process_ = os::process_id();
+  file_ = os::File::standard_error();
   name_ = "stderr";
   if (pattern_.empty()) return;
   const std::string name = expand_file_pattern(pattern_, process_, launcher_rank());
-  if (const auto file = system::File::open(to_path(name))) {
+  if (const auto file = os::File::open(with_home(to_path(name)))) {
     file_ = *file;
     name_ = name;
   } else {

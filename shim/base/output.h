@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "shim/system/system.h"
+#include "loader/os/file.h"
 
 namespace cudnnshim {
 
@@ -17,7 +17,7 @@ class Output {
   // In a forked child, %p means another file. Returns whether it has changed to that.
   bool follow_fork();
 
-  [[nodiscard]] const system::File& file() const { return file_; }
+  [[nodiscard]] const os::File& file() const { return file_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
@@ -27,7 +27,7 @@ class Output {
   std::string pattern_;
   int process_ = 0;
   std::string name_;
-  system::File file_ = system::File::standard_error();
+  os::File file_ = os::File::standard_error();
   std::string problem_;
 };
 

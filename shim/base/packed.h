@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "loader/os.h"
+#include "loader/os/os.h"
 
 namespace cudnnshim {
 

@@ -1,8 +1,9 @@
-#include "shim/settings.h"
+#include "shim/base/settings.h"
 
 #include <spdlog/fmt/fmt.h>
 
-#include "loader/text.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim {
 namespace {
@@ -30,15 +31,15 @@ class Reader {
   void choose(const char* variable, Value& setting, Choices<Value> choices) {
     const std::string word = usual_spelling(text(variable));
     if (word.empty()) return;
-    std::vector<std::string_view> valid;
+    std::vector<std::string> valid;
     for (const auto& [name, value] : choices) {
       if (name == word) {
         setting = value;
         return;
       }
-      valid.push_back(name);
+      valid.emplace_back(name);
     }
-    reject(variable, fmt::format("one of {}", fmt::join(valid, ", ")));
+    reject(variable, "one of " + joined(valid, ", "));
   }
 
   void reject(const char* variable, std::string_view expected) {
@@ -56,7 +57,7 @@ class Reader {
 Settings read_settings(const Environment& environment) {
   Settings result;
   Reader reader(environment, result.warnings);
-  result.path = split_paths(reader.text("CUDNNSHIM_PATH"));
+  result.path = typed_paths(reader.text("CUDNNSHIM_PATH"));
   result.trace_file = reader.text("CUDNNSHIM_TRACE_FILE");
   result.log_file = reader.text("CUDNNSHIM_LOG_FILE");
   result.trace_filter = split_list(reader.text("CUDNNSHIM_TRACE_FILTER"), ',');

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "loader/os.h"
-#include "loader/version.h"
+#include "loader/formats/version.h"
+#include "loader/os/os.h"
 
 namespace cudnnshim {
 

@@ -22,7 +22,7 @@ struct TraceSink {
   void (*flush)(bool is_last);
 };
 
-struct SharedRecord {
+struct SharedState {
   static constexpr int version = 1;
 
   struct Copy {
@@ -32,20 +32,20 @@ struct SharedRecord {
     const Copy* next;
   };
 
-  enum Crash : int { none, being_reported, reported };
+  enum Crash : int { none, being_announced, announced };
 
   std::atomic<const Copy*> copies{nullptr};
   std::atomic<const TraceSink*> trace{nullptr};
   std::atomic<int> crash{none};
-  std::array<char, 8192> crash_report{};
+  std::array<char, 8192> crash_message{};
 };
 
 // That of the first copy that was loaded.
-SharedRecord& shared_record();
+SharedState& shared_state();
 // Null until shared_record() has been called. It neither allocates nor throws.
-SharedRecord* known_shared_record() noexcept;
+SharedState* known_shared_state() noexcept;
 
-// This copy's record, for another copy. Null for a version that it does not have.
-void* offer_record(int version);
+// This copy's state, for another copy. Null for a version that it does not have.
+void* offer_state(int version);
 
 }  // namespace cudnnshim

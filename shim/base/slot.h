@@ -5,8 +5,8 @@
 #include <atomic>
 #include <span>
 
-#include "shim/packed.h"
-#include "shim/status.h"
+#include "shim/base/packed.h"
+#include "shim/base/status.h"
 
 namespace cudnnshim {
 
@@ -19,17 +19,24 @@ enum class Binding : uint8_t {
 
 // Assembly code reads the first three members.
 struct Slot {
-  constexpr Slot(int function, os::Code general, Invoke invoke, os::Code fast)
-      : entry(general), general(general), fast(fast), invoke(invoke), function(function) {}
+  constexpr Slot(FunctionInfo info, os::Code general, Invoke invoke, os::Code fast)
+      : entry(general),
+        general(general),
+        fast(fast),
+        invoke(invoke),
+        function(info.id),
+        roles(info.roles) {}
 
   [[nodiscard]] const Signature& signature() const { return all_signatures()[function]; }
+  [[nodiscard]] bool has(Role role) const { return (roles & bit(role)) != 0; }
 
   std::atomic<os::Code> entry;            // The target, `fast` or `general`.
   std::atomic<os::Code> target{nullptr};  // The backend's function, or the adapter.
-  const os::Code general;                 // See dispatch.h.
-  const os::Code fast;                    // See guard/fast_thunk.h. Null where there is none.
+  const os::Code general;                 // See call/dispatch.h.
+  const os::Code fast;                    // See call/fast_thunk.h. Null where there is none.
   const Invoke invoke;
   const int function;
+  const unsigned roles;
   std::atomic<Binding> binding{Binding::unbound};
   std::atomic<bool> is_traced{false};
   std::atomic<bool> has_logged{false};
@@ -43,6 +50,7 @@ std::span<Slot* const> all_slots();
 struct Call {
   Slot& slot;
   const Word* arguments;
+  const void* caller = nullptr;  // Its return address. A fast thunk does not tell.
 };
 
 }  // namespace cudnnshim

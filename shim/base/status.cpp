@@ -1,4 +1,4 @@
-#include "shim/status.h"
+#include "shim/base/status.h"
 
 #include <algorithm>
 #include <array>

@@ -1,16 +1,16 @@
-#include "shim/bind.h"
+#include "shim/call/bind.h"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <new>
 
-#include "shim/backend.h"
-#include "shim/failure.h"
+#include "shim/base/failure.h"
+#include "shim/base/log.h"
+#include "shim/call/route.h"
 #include "shim/guard/crash.h"
 #include "shim/guard/guard.h"
-#include "shim/level.h"
-#include "shim/log.h"
-#include "shim/readiness.h"
+#include "shim/session/session.h"
+#include "shim/session/usability.h"
 #include "shim/trace/trace.h"
 
 namespace cudnnshim {
@@ -24,21 +24,24 @@ Status status_of(const std::exception& error) {
 
 bool needs_backend(const Slot& slot) { return level_route(slot.function, 0).needs_backend; }
 
-// Destroying succeeds, so that the client can unwind and save its work.
 void bind_after_crash(Slot& slot) {
-  const bool destroys =
-      std::string_view(slot.signature().name).find("Destroy") != std::string::npos;
-  slot.answer = destroys ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR;
+  slot.answer = slot.has(Role::releases) ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR;
   slot.binding = Binding::failing;
   slot.entry = slot.general;
+}
+
+// After a crash: makes every function that would enter cuDNN answer without doing so.
+void cut_off_backend() {
+  for (Slot* slot : all_slots()) {
+    if (slot->binding != Binding::unbound && needs_backend(*slot)) bind_after_crash(*slot);
+  }
 }
 
 os::Code cheapest_entry(const Slot& slot) {
   const GuardMode guard = settings().guard;
   if (slot.is_traced || guard == GuardMode::fatal) return slot.general;
   if (guard == GuardMode::off && slot.binding == Binding::direct) return slot.target;
-  const bool watches_exit =
-      slot.function == fn::cudnnCreate::info.id || slot.function == fn::cudnnDestroy::info.id;
+  const bool watches_exit = slot.has(Role::creates_handle) || slot.has(Role::destroys_handle);
   return slot.fast != nullptr && !watches_exit ? slot.fast : slot.general;
 }
 
@@ -47,7 +50,7 @@ void bind_target(Slot& slot) {
   const Route route = level_route(slot.function, major);
   require(major != 0 || !route.needs_backend, CUDNN_STATUS_NOT_INITIALIZED);
   if (route.kind == Route::Kind::refusal) refuse(route.text);
-  if (slot.function == fn::cudnnCreate::info.id) check_before_create(*backend());
+  if (slot.has(Role::creates_handle)) check_before_create(*backend());
   if (route.kind == Route::Kind::adapter) {
     slot.target = route.adapter;
     slot.binding = Binding::translated;
@@ -62,24 +65,18 @@ void bind_target(Slot& slot) {
 
 void bind(Slot& slot) noexcept {
   try {
-    guard::arm();
+    guard::arm(&cut_off_backend);
     slot.is_traced = trace::wants(slot.signature());
     if (!guard::has_crashed() || !needs_backend(slot)) bind_target(slot);
   } catch (const std::exception& error) {
-    slot.answer = report_failure(slot, error);
+    slot.answer = log_failure(slot, error);
     slot.binding = Binding::failing;
   }
   // Asked last, because another thread may have crashed meanwhile.
   if (guard::has_crashed() && needs_backend(slot)) bind_after_crash(slot);
 }
 
-void cut_off_backend() {
-  for (Slot* slot : all_slots()) {
-    if (slot->binding != Binding::unbound && needs_backend(*slot)) bind_after_crash(*slot);
-  }
-}
-
-Status report_failure(Slot& slot, const std::exception& error) noexcept {
+Status log_failure(Slot& slot, const std::exception& error) noexcept {
   const Status status = status_of(error);
   const std::string_view reason = error.what();
   if (reason.empty() || slot.has_logged.exchange(true)) return status;

@@ -1,16 +1,16 @@
-#include "shim/dispatch.h"
+#include "shim/call/dispatch.h"
 
 #include <cxxabi.h>
 
-#include "shim/backend.h"
-#include "shim/bind.h"
-#include "shim/foreign_exception.h"
+#include "loader/os/process.h"
+#include "shim/base/level.h"
+#include "shim/base/settings.h"
+#include "shim/call/bind.h"
+#include "shim/call/foreign_exception.h"
 #include "shim/guard/crash.h"
 #include "shim/guard/guard.h"
-#include "shim/level.h"
-#include "shim/load_log.h"
-#include "shim/settings.h"
-#include "shim/system/system.h"
+#include "shim/session/load_messages.h"
+#include "shim/session/session.h"
 #include "shim/trace/trace.h"
 
 namespace cudnnshim {
@@ -24,7 +24,7 @@ Word failed(const Slot& slot, Status status) {
   return slot.signature().result.kind == Kind::string ? to_bits<const char*>("") : 0;
 }
 
-Word enter_target(Call call) {
+Word enter_target(const Call& call) {
   const Slot& slot = call.slot;
   const os::Code target = guard::cudnnshim_thread.entered = slot.target;
   try {
@@ -38,30 +38,31 @@ Word enter_target(Call call) {
   }
 }
 
-Word guarded(Call call) {
+Word guarded(const Call& call) {
   const std::optional<Word> result = guard::run(call, &enter_target);
   return result ? *result : failed(call.slot, CUDNN_STATUS_INTERNAL_ERROR);
 }
 
-Word serve(Call call) {
+Word serve(const Call& call) {
   const Slot& slot = call.slot;
   if (slot.binding == Binding::failing) return failed(slot, slot.answer);
   guard::prepare();
   if (settings().guard == GuardMode::off) return enter_target(call);
 
   // cudnnDestroy crashes once CUDA has shut down, and the exit frees all that it would.
-  if (slot.function == fn::cudnnDestroy::info.id && system::is_exiting()) return 0;
+  if (slot.has(Role::destroys_handle) && os::is_exiting()) return 0;
   const Word result = guarded(call);
-  if (slot.function == fn::cudnnCreate::info.id) system::watch_for_exit();
+  if (slot.has(Role::creates_handle)) os::watch_for_exit();
   return result;
 }
 
 }  // namespace
 
-Word dispatch(Call call) {
+Word dispatch(const Call& call) {
   Slot& slot = call.slot;
   if (slot.binding == Binding::unbound) {
     if (is_loading_backend()) return failed(slot, CUDNN_STATUS_NOT_INITIALIZED);
+    note_caller(call.caller);
     bind(slot);
   }
   return slot.is_traced.load(std::memory_order_relaxed) ? trace::client_call(call, &serve)
@@ -73,21 +74,21 @@ Status translated(const Slot& slot, Status status) {
   return slot.binding == Binding::direct ? status : status_at(level(), status);
 }
 
-Status status_of_exception(Call call, os::Code thrower) {
+Status status_of_exception(const Call& call, os::Code thrower) {
   const bool is_guarded = settings().guard != GuardMode::off;
   const bool is_crash = settle_foreign_exception() && is_guarded;
   const char* text = nullptr;
   try {
     throw;
   } catch (const std::exception& error) {
-    if (!is_crash) return status_at(level(), report_failure(call.slot, error));
+    if (!is_crash) return status_at(level(), log_failure(call.slot, error));
     text = error.what();  // The caller's handler keeps the exception alive.
   } catch (...) {
     text = "it is no std::exception";
   }
   const auto* target = reinterpret_cast<const void*>(thrower);
   if (is_guarded)
-    guard::report_crash({"an exception ({1}) out of the function", target, 0, text}, &call);
+    guard::announce_crash({"an exception ({1}) out of the function", target, 0, text}, &call);
   if (settings().guard == GuardMode::fatal) std::abort();
   return status_at(level(), CUDNN_STATUS_INTERNAL_ERROR);
 }

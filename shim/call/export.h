@@ -1,7 +1,7 @@
 // The body of an export: a jump through its slot.
 #pragma once
 
-#include "shim/slot.h"
+#include "shim/base/slot.h"
 
 #if defined(__x86_64__) && defined(__GNUC__)
 // Left to itself, the compiler would copy the arguments that are on the stack onto themselves.

@@ -3,7 +3,9 @@
 // fault, the others are recovered by unwinding the stack. Only x86-64 Linux has these thunks.
 #pragma once
 
-#if defined(__x86_64__) && defined(__linux__)
+#include "shim/guard/thread_state.h"
+
+#if CUDNNSHIM_HAS_FAST_THUNKS
 
 // From the top, its frame holds: padding, the integer arguments that came in registers (the last
 // first), the floating ones (the same), and a copy of those that came on the stack.
@@ -22,6 +24,7 @@ asm(R"(
 cudnnshim_fast_\name:
   .cfi_startproc
   .cfi_personality 0x1b, cudnnshim_fast_personality
+  .cfi_lsda 0x1b, .Lreturn_\name
   mov cudnnshim_thread@gottpoff(%rip), %rax
   subl $1, %fs:(%rax)
   js 3f
@@ -45,6 +48,7 @@ cudnnshim_fast_\name:
     cudnnshim_push 8*.Lwords(%rsp)
   .endr
   call *cudnnshim_slot_\name+8(%rip)
+.Lreturn_\name:
   mov cudnnshim_thread@gottpoff(%rip), %rcx
   addl $1, %fs:(%rcx)
   test %eax, %eax

@@ -1,8 +1,8 @@
-#include "shim/foreign_exception.h"
+#include "shim/call/foreign_exception.h"
 
 #include <exception>
 
-#include "loader/os.h"
+#include "loader/os/libraries.h"
 
 #ifdef __GLIBCXX__
 #include <cxxabi.h>
@@ -20,9 +20,9 @@ bool settle_foreign_exception() noexcept {
   if (std::uncaught_exceptions() >= 0) return false;
   ++reinterpret_cast<Globals*>(abi::__cxa_get_globals())->uncaught;
 
-  const os::Module runtime = os::loaded(os::is_windows ? "libstdc++-6.dll" : "libstdc++.so.6");
-  if (runtime.handle == nullptr) return true;
-  Globals* host = reinterpret_cast<Globals* (*)()>(os::symbol(runtime, "__cxa_get_globals"))();
+  const os::Code of_host = os::host_runtime_symbol("__cxa_get_globals");
+  if (of_host == nullptr) return true;
+  Globals* host = reinterpret_cast<Globals* (*)()>(of_host)();
   if (host->uncaught > 0) --host->uncaught;
   return true;
 #else

@@ -1,19 +1,22 @@
 // The one crash of a process: its message, and the end of all use of cuDNN.
 #pragma once
 
-#include "shim/shared_record.h"
-#include "shim/slot.h"
+#include "shim/base/shared_state.h"
+#include "shim/base/slot.h"
 
 namespace cudnnshim::guard {
 
-// Only the first crash is reported. These do not allocate, because the heap may be locked or
+// What the message calls the backend. The text must last.
+void name_suspect(const char* description);
+
+// Only the first crash is announced. These do not allocate, because the heap may be locked or
 // damaged. `call` is null when it is not known.
-void report_crash(const Fault& fault, const Call* call) noexcept;
+void announce_crash(const Fault& fault, const Call* call) noexcept;
 // For a fault in a call that the guard cannot return from.
-void report_uncontained(const Fault& fault) noexcept;
+void announce_uncontained(const Fault& fault) noexcept;
 
 bool has_crashed() noexcept;
 // Null when there has been none.
-const char* crash_report();
+const char* crash_message();
 
 }  // namespace cudnnshim::guard

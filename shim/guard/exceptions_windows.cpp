@@ -9,7 +9,7 @@
 
 namespace cudnnshim::guard {
 
-extern "C" Word cudnnshim_call_watched(const Call* call, Word (*body)(Call));
+extern "C" Word cudnnshim_call_watched(const Call& call, Word (*body)(const Call&));
 
 // GCC has no __try.
 asm(R"(
@@ -88,8 +88,9 @@ void prepare_thread() {
   SetThreadStackGuarantee(&reserve);
 }
 
-// A struct of two words is passed by its address.
-Word call_watched(Call call, Word (*body)(Call)) { return cudnnshim_call_watched(&call, body); }
+Word call_watched(const Call& call, Word (*body)(const Call&)) {
+  return cudnnshim_call_watched(call, body);
+}
 
 // Puts back the page that tells of the next stack overflow.
 void recover_thread() { _resetstkoflw(); }

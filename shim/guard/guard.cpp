@@ -2,10 +2,9 @@
 
 #include <utility>
 
-#include "shim/bind.h"
+#include "shim/base/settings.h"
 #include "shim/guard/crash.h"
 #include "shim/guard/platform.h"
-#include "shim/settings.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -22,16 +21,17 @@ void contain_here(const Fault& fault) {
   if (!thread.is_in_call() || !note_fault(fault)) return;
   if (Frame* frame = thread.innermost()) std::longjmp(frame->start, 1);
   leave_fast_call();
-  report_uncontained(std::exchange(thread.fault, {}));
+  announce_uncontained(std::exchange(thread.fault, {}));
 }
 
-void join_other_copies() {
-  static constinit SharedRecord::Copy copy{&contain_here, &cut_off_backend, nullptr};
+void join_other_copies(void (*cut_off)()) {
+  static constinit SharedState::Copy copy{&contain_here, nullptr, nullptr};
   static constinit std::atomic<bool> has_joined{false};
-  SharedRecord& record = shared_record();
+  SharedState& state = shared_state();
   if (has_joined.exchange(true)) return;
-  copy.next = record.copies;
-  while (!record.copies.compare_exchange_weak(copy.next, &copy)) {
+  copy.cut_off_backend = cut_off;
+  copy.next = state.copies;
+  while (!state.copies.compare_exchange_weak(copy.next, &copy)) {
   }
 }
 
@@ -54,7 +54,7 @@ class Entered {
   int room_;
 };
 
-std::optional<Word> run_in_frame(Call call, Word (*body)(Call)) {
+std::optional<Word> run_in_frame(const Call& call, Word (*body)(const Call&)) {
   Frame frame;
   frame.call = &call;
   frame.stack = __builtin_frame_address(0);
@@ -65,8 +65,8 @@ std::optional<Word> run_in_frame(Call call, Word (*body)(Call)) {
 
 }  // namespace
 
-void arm() {
-  join_other_copies();
+void arm(void (*cut_off)()) {
+  join_other_copies(cut_off);
   if (settings().guard != GuardMode::off) install_handlers();
 }
 
@@ -76,19 +76,19 @@ void prepare() {
   cudnnshim_thread.room = ThreadState::full_room;
 }
 
-std::optional<Word> run(Call call, Word (*body)(Call)) {
+std::optional<Word> run(const Call& call, Word (*body)(const Call&)) {
   const std::optional<Word> result = run_in_frame(call, body);
   if (!result) {
     recover_thread();
-    report_crash(std::exchange(cudnnshim_thread.fault, {}), &call);
+    announce_crash(std::exchange(cudnnshim_thread.fault, {}), &call);
   }
   return result;
 }
 
 void contain(const Fault& fault) {
-  const SharedRecord* record = known_shared_record();
-  if (record == nullptr) return;
-  for (const SharedRecord::Copy* copy = record->copies; copy != nullptr; copy = copy->next) {
+  const SharedState* state = known_shared_state();
+  if (state == nullptr) return;
+  for (const SharedState::Copy* copy = state->copies; copy != nullptr; copy = copy->next) {
     copy->contain(fault);
   }
 }
@@ -97,7 +97,7 @@ bool note_fault(const Fault& fault) {
   ThreadState& thread = cudnnshim_thread;
   if (settings().guard == GuardMode::fatal) {
     const Frame* frame = thread.innermost();
-    report_crash(fault, frame != nullptr ? frame->call : nullptr);
+    announce_crash(fault, frame != nullptr ? frame->call : nullptr);
     return false;
   }
   thread.fault = fault;

@@ -10,7 +10,7 @@ void install_handlers();
 void prepare_thread();
 
 // Calls the body where the system will tell the guard of a fault.
-Word call_watched(Call call, Word (*body)(Call));
+Word call_watched(const Call& call, Word (*body)(const Call&));
 // After a jump out of a fault.
 void recover_thread();
 

@@ -7,10 +7,11 @@
 #include <cerrno>
 #include <cstring>
 
+#include "loader/os/libraries.h"
 #include "shim/guard/crash.h"
-#include "shim/guard/fast_call_linux.h"
 #include "shim/guard/handler_chain_linux.h"
 #include "shim/guard/platform.h"
+#include "shim/guard/thunk_frame_linux.h"
 #include "shim/guard/walk_linux.h"
 
 namespace cudnnshim::guard {
@@ -114,7 +115,7 @@ bool leave_call(const Fault& fault, ucontext_t& context) {
     return true;
   }
   if (return_into_fast_thunk(context)) return true;
-  report_uncontained(std::exchange(thread.fault, {}));
+  announce_uncontained(std::exchange(thread.fault, {}));
   return false;
 }
 
@@ -147,7 +148,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
   const bool may_be_ours = thread.is_in_call() && thread.fault.kind == nullptr;
   if (!may_be_ours || !is_contained(signal, *info, *static_cast<ucontext_t*>(context))) {
     // The process may be about to die, and the last calls are what its user will want to see.
-    if (const TraceSink* trace = known_shared_record()->trace) trace->flush(false);
+    if (const TraceSink* trace = known_shared_state()->trace) trace->flush(false);
     errno = error;
     return pass_on(signal, info, context);
   }
@@ -162,7 +163,7 @@ void install_handlers() {
   for (const int signal : crash_signals) stand_in_front(signal, &on_signal);
 }
 
-Word call_watched(Call call, Word (*body)(Call)) { return body(call); }
+Word call_watched(const Call& call, Word (*body)(const Call&)) { return body(call); }
 
 void recover_thread() {}
 

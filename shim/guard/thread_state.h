@@ -4,8 +4,8 @@
 
 #include <csetjmp>
 
-#include "shim/shared_record.h"
-#include "shim/slot.h"
+#include "shim/base/shared_state.h"
+#include "shim/base/slot.h"
 
 #ifdef _WIN32
 #define CUDNNSHIM_THREAD_LOCAL __thread
@@ -13,6 +13,12 @@
 #else
 #define CUDNNSHIM_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define CUDNNSHIM_SET_JUMP(buffer) _setjmp(buffer)
+#endif
+
+#if defined(__x86_64__) && defined(__linux__)
+#define CUDNNSHIM_HAS_FAST_THUNKS 1
+#else
+#define CUDNNSHIM_HAS_FAST_THUNKS 0
 #endif
 
 namespace cudnnshim::guard {

@@ -1,5 +1,4 @@
-// What a fast thunk does when cuDNN does not simply succeed.
-#include "shim/guard/fast_call_linux.h"
+#include "shim/guard/thunk_frame_linux.h"
 
 #include "shim/guard/platform.h"
 
@@ -8,10 +7,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "shim/dispatch.h"
-#include "shim/guard/crash.h"
 #include "shim/guard/walk_linux.h"
-#include "shim/level.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,modernize-avoid-c-arrays): the linker makes these.
 extern "C" [[gnu::visibility("hidden")]] const unsigned char __start_cudnnshim_fast[];
@@ -21,9 +17,6 @@ extern "C" [[gnu::visibility("hidden")]] const unsigned char __stop_cudnnshim_fa
 namespace cudnnshim::guard {
 namespace {
 
-static_assert(offsetof(Slot, entry) == 0 && offsetof(Slot, target) == 8 &&
-              offsetof(Slot, general) == 16 && offsetof(ThreadState, room) == 0);
-
 constexpr int any_failure = 1;
 
 // The registers that a call preserves: rbx, rbp and r12 to r15, then rsp and the return address.
@@ -32,11 +25,12 @@ constexpr std::array dwarf_numbers{3, 6, 12, 13, 14, 15};
 constexpr std::array context_numbers{REG_RBX, REG_RBP, REG_R12, REG_R13,
                                      REG_R14, REG_R15, REG_RSP, REG_RIP};
 
-// A thunk has one indirect call, which is that of cuDNN.
+// A thunk's unwind data names the address to which cuDNN returns. The section tells this copy's
+// thunks from another's.
 bool awaits_cudnn(_Unwind_Context* frame) {
   const auto* next = std::bit_cast<const unsigned char*>(_Unwind_GetIP(frame));
-  return next >= __start_cudnnshim_fast + 6 && next < __stop_cudnnshim_fast && next[-6] == 0xFF &&
-         next[-5] == 0x15;
+  return next >= __start_cudnnshim_fast && next < __stop_cudnnshim_fast &&
+         next == _Unwind_GetLanguageSpecificData(frame);
 }
 
 std::optional<Registers> innermost_thunk() {
@@ -50,29 +44,6 @@ std::optional<Registers> innermost_thunk() {
     return false;
   });
   return found;
-}
-
-constexpr size_t most_arguments = 40;
-
-std::array<Word, most_arguments> in_order(const Signature& signature, const Word* saved) {
-  const auto is_float = [](const ParameterInfo& parameter) {
-    const Kind kind = parameter.value.kind;
-    return parameter.passing == Passing::value && (kind == Kind::float32 || kind == Kind::float64);
-  };
-  const auto floats = std::ranges::count_if(signature.parameters, is_float);
-  const auto stacked = std::max<ptrdiff_t>(std::ssize(signature.parameters) - floats - 6, 0);
-  const Word* next_float = saved + stacked;
-  const Word* in_registers = next_float + floats;
-  std::array<Word, most_arguments> arguments{};
-  for (size_t i = 0, integer = 0; i < std::min(signature.parameters.size(), most_arguments); ++i) {
-    if (is_float(signature.parameters[i])) {
-      arguments[i] = *next_float++;
-    } else {
-      arguments[i] = integer < 6 ? in_registers[integer] : saved[integer - 6];
-      ++integer;
-    }
-  }
-  return arguments;
 }
 
 }  // namespace
@@ -113,24 +84,6 @@ extern "C" _Unwind_Reason_Code cudnnshim_fast_personality(int /*version*/, _Unwi
   cudnnshim_thread.exception = exception;
   _Unwind_SetGR(frame, __builtin_eh_return_data_regno(0), any_failure);
   return _URC_INSTALL_CONTEXT;
-}
-
-extern "C" Status cudnnshim_fast_failed(Slot& slot, Status status, const Word* saved) {
-  ThreadState& thread = cudnnshim_thread;
-  if (thread.fault.kind == nullptr && thread.exception == nullptr) return translated(slot, status);
-
-  const auto arguments = in_order(slot.signature(), saved);
-  const Call call{slot, arguments.data()};
-  if (thread.fault.kind != nullptr) report_crash(std::exchange(thread.fault, {}), &call);
-  try {
-    // Thrown again, so that C++ can read and free it.
-    if (void* exception = std::exchange(thread.exception, nullptr)) {
-      _Unwind_RaiseException(static_cast<_Unwind_Exception*>(exception));
-    }
-  } catch (...) {
-    return status_of_exception(call, slot.target);
-  }
-  return status_at(level(), CUDNN_STATUS_INTERNAL_ERROR);
 }
 
 }  // namespace cudnnshim::guard

@@ -1,75 +1,86 @@
-#include "shim/load_log.h"
+#include "shim/session/load_messages.h"
 
 #include <spdlog/fmt/fmt.h>
 
-#include "loader/text.h"
-#include "shim/level.h"
-#include "shim/log.h"
+#include "loader/choose/advice.h"
+#include "loader/os/text.h"
+#include "loader/places/origin.h"
+#include "shim/base/level.h"
+#include "shim/base/log.h"
 
 namespace cudnnshim {
 namespace {
 
-std::vector<std::string> search_lines(const loader::Report& report) {
+std::string passed_over(const loader::Problem& problem) {
+  return fmt::format("passed over {}: {}", to_text(problem.file), problem.reason);
+}
+
+std::vector<std::string> search_lines(const loader::Search& search) {
   std::vector<std::string> lines;
-  for (const os::Place& place : report.searched) {
-    lines.push_back(fmt::format("looked in {} ({})", to_text(place.path), place.source));
+  for (const os::Place& place : search.searched) {
+    lines.push_back(
+        fmt::format("looked in {} ({})", to_text(place.path), loader::origin_text(place)));
   }
-  for (const loader::Problem& problem : report.passed_over) {
-    lines.push_back(fmt::format("passed over {}: {}", to_text(problem.file), problem.reason));
-  }
+  for (const loader::Problem& problem : search.passed_over) lines.push_back(passed_over(problem));
   return lines;
 }
 
 std::string candidate_line(const loader::Candidate& candidate) {
-  const loader::Install& install = candidate.install;
-  std::string line =
-      fmt::format("found {} ({}), with GPU code for [{}]: {}", install.description(),
-                  install.source, fmt::join(install.gpu_code.native, ","), candidate.verdict);
-  for (const loader::Problem& fault : install.faults) {
+  const loader::Installation& cudnn = candidate.installation;
+  std::vector<std::string> architectures;
+  for (const int each : cudnn.gpu_code.native) architectures.push_back(std::to_string(each));
+  std::string line = fmt::format("found {} ({}), with GPU code for [{}]: {}", cudnn.description(),
+                                 loader::origin_text(cudnn.found_in), joined(architectures, ","),
+                                 candidate.verdict);
+  for (const loader::Problem& fault : cudnn.faults) {
     line += fmt::format("; {}: {}", to_text(fault.file.filename()), fault.reason);
   }
-  if (!install.missing_cublas.empty()) line += "; " + install.missing_cublas + " was not found";
+  if (!cudnn.missing_cublas.empty()) line += "; " + cudnn.missing_cublas + " was not found";
   return line;
 }
 
 }  // namespace
 
-std::string nothing_usable(const loader::Report& report) {
+std::string nothing_usable(const loader::Survey& survey) {
+  std::vector<std::string> lines = search_lines(survey.search);
+  for (const loader::Problem& file : survey.search.distrusted) lines.push_back(passed_over(file));
   return fmt::format(
-      "found no usable cuDNN for level {}, so calls return NOT_INITIALIZED.\n  {}\n  Install cuDNN "
-      "9, for example with `pip install nvidia-cudnn-cu12`, and set CUDNNSHIM_PATH to the folder "
-      "that holds its libraries.",
-      level(), fmt::join(search_lines(report), "\n  "));
+      "found no usable cuDNN for level {}, so calls return NOT_INITIALIZED.\n  {}\n  {}. Then set "
+      "CUDNNSHIM_PATH to the folder that holds its libraries.",
+      level(), joined(lines, "\n  "), advice_for(loader::query_gpus()));
 }
 
-std::string choice_explained(const loader::Report& report, const loader::Backend& chosen) {
-  const loader::Install& install = chosen.install();
-  const loader::Candidate& best = report.candidates.front();
-  return fmt::format("level {} runs on {} ({}), because {}", level(), install.description(),
-                     install.source,
-                     best.install.base == install.base ? best.verdict : "no better one loads");
+std::string choice_explained(const loader::Survey& survey, const loader::Backend& chosen) {
+  const loader::Installation& installation = chosen.installation();
+  const loader::Candidate& best = survey.candidates.front();
+  return fmt::format(
+      "level {} runs on {} ({}), because {}", level(), installation.description(),
+      loader::origin_text(installation.found_in),
+      best.installation.base == installation.base ? best.verdict : "no better one loads");
 }
 
-void log_choice(const loader::Report& report, const loader::Backend& chosen) {
-  const loader::Install& install = chosen.install();
+void log_choice(const loader::Survey& survey, const loader::Backend& chosen) {
+  const loader::Installation& installation = chosen.installation();
   if (settings().log == LogLevel::debug) {
-    for (const std::string& line : search_lines(report)) log(LogLevel::debug, line);
-    for (const auto& candidate : report.candidates) log(LogLevel::debug, candidate_line(candidate));
+    for (const std::string& line : search_lines(survey.search)) log(LogLevel::debug, line);
+    for (const auto& candidate : survey.candidates) log(LogLevel::debug, candidate_line(candidate));
   }
-  log(LogLevel::info, choice_explained(report, chosen));
-  for (const loader::Problem& fault : install.faults) {
+  for (const loader::Problem& file : survey.search.distrusted)
+    log(LogLevel::info, passed_over(file));
+  log(LogLevel::info, choice_explained(survey, chosen));
+  for (const loader::Problem& fault : installation.faults) {
     log(LogLevel::info, fmt::format("{}: {}", to_text(fault.file), fault.reason));
   }
-  if (!install.displaces.empty() && !settings().path.empty()) {
+  if (!installation.displaces.empty() && !settings().path.empty()) {
     log(LogLevel::warn,
         fmt::format("CUDNNSHIM_PATH names {}, but {} is loaded already and is used, because two "
-                    "installs of one major cannot share a process",
-                    to_text(install.displaces), install.description()));
+                    "installations of one major cannot share a process",
+                    to_text(installation.displaces), installation.description()));
   }
-  if (install.major < level()) {
+  if (installation.major < level()) {
     log(LogLevel::warn, fmt::format("level {0} runs on the older {1}: what is new in {0} returns "
                                     "NOT_SUPPORTED. Install cuDNN {0}.",
-                                    level(), install.description()));
+                                    level(), installation.description()));
   }
 }
 
@@ -80,7 +91,7 @@ void log_mixed_releases(const loader::Backend& backend) noexcept {
     if (suspects.empty() || has_logged.exchange(true)) return;
     log(LogLevel::warn, fmt::format("{} has a part of another release. It is among these, which do "
                                     "not say theirs: {}. Install cuDNN again.",
-                                    backend.install().description(), fmt::join(suspects, ", ")));
+                                    backend.installation().description(), joined(suspects, ", ")));
   } catch (const std::exception&) {
     has_logged = false;  // Out of memory. The next failure tries again.
   }

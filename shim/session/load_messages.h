@@ -3,14 +3,14 @@
 
 #include <string>
 
-#include "loader/backend.h"
+#include "loader/loader.h"
 
 namespace cudnnshim {
 
-std::string nothing_usable(const loader::Report& report);
+std::string nothing_usable(const loader::Survey& survey);
 // "level 8 runs on cuDNN 9.2.1 for CUDA 11 at FILE (PLACE), because ..."
-std::string choice_explained(const loader::Report& report, const loader::Backend& chosen);
-void log_choice(const loader::Report& report, const loader::Backend& chosen);
+std::string choice_explained(const loader::Survey& survey, const loader::Backend& chosen);
+void log_choice(const loader::Survey& survey, const loader::Backend& chosen);
 void log_failed_part(const loader::Problem& part);
 // When cuDNN itself has found parts of different releases. It logs once.
 void log_mixed_releases(const loader::Backend& backend) noexcept;

@@ -1,23 +1,26 @@
-#include "shim/backend.h"
+#include "shim/session/session.h"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <utility>
 
-#include "loader/selection.h"
-#include "shim/failure.h"
+#include "loader/loader.h"
+#include "shim/base/failure.h"
+#include "shim/base/lazy.h"
+#include "shim/base/level.h"
+#include "shim/base/log.h"
+#include "shim/guard/crash.h"
 #include "shim/guard/guard.h"
-#include "shim/level.h"
-#include "shim/load_log.h"
-#include "shim/log.h"
-#include "shim/published.h"
-#include "shim/readiness.h"
+#include "shim/session/load_messages.h"
+#include "shim/session/usability.h"
 
 namespace cudnnshim {
 namespace {
 
 struct Outcome {
-  loader::Report report;
+  explicit Outcome(loader::Survey survey) : survey(std::move(survey)) {}
+
+  loader::Survey survey;
   const loader::Backend* backend = nullptr;
   std::string account;
   std::string description;
@@ -25,7 +28,8 @@ struct Outcome {
   std::atomic<bool> is_announced{false};
 };
 
-constinit Published<Outcome> published;
+constinit Lazy<Outcome> loaded_outcome;
+constinit std::atomic<const void*> first_caller{nullptr};
 thread_local bool loading = false;
 
 // A part's constructor may call cuDNN, and reach us.
@@ -46,23 +50,23 @@ size_t ask(const loader::Backend& backend, const char* function) {
 }
 
 Outcome& outcome() {
-  return published.get([] {
+  return loaded_outcome.get([] {
     const Loading while_loading;
     const bool is_guarded = settings().guard != GuardMode::off;
-    const loader::Request request{level(), settings().path,
-                                  is_guarded ? guard::fatal_imports() : std::span<os::Import>(),
-                                  &log_failed_part};
-    auto made = std::make_unique<Outcome>();
-    const loader::Backend* backend = made->backend = load_backend(request, made->report);
+    const loader::Host host = loader::Host::of_this_process(level(), first_caller);
+    auto made = std::make_unique<Outcome>(loader::Survey(level(), settings().path, host));
+    const loader::Backend* backend = made->backend = load_backend(
+        made->survey, host,
+        {is_guarded ? guard::fatal_imports() : std::span<os::Import>(), &log_failed_part});
     if (backend == nullptr) {
-      made->account = nothing_usable(made->report);
+      made->account = nothing_usable(made->survey);
       return made;
     }
-    made->account = choice_explained(made->report, *backend);
-    made->description = backend->install().description();
+    made->account = choice_explained(made->survey, *backend);
+    made->description = backend->installation().description();
     // Now, because they must still be answered after a crash.
     made->versions.cudart = ask(*backend, "cudnnGetCudartVersion");
-    if (backend->install().major >= 8)
+    if (backend->installation().major >= 8)
       made->versions.max_device = ask(*backend, "cudnnGetMaxDeviceVersion");
     return made;
   });
@@ -70,13 +74,19 @@ Outcome& outcome() {
 
 }  // namespace
 
+void note_caller(const void* address) {
+  const void* none = nullptr;
+  first_caller.compare_exchange_strong(none, address);
+}
+
 const loader::Backend* backend_quietly() { return outcome().backend; }
 
 const loader::Backend* backend() {
   Outcome& loaded = outcome();
   if (!loaded.is_announced.load(std::memory_order_relaxed) && !loaded.is_announced.exchange(true)) {
     if (loaded.backend != nullptr) {
-      log_choice(loaded.report, *loaded.backend);
+      guard::name_suspect(loaded.description.c_str());
+      log_choice(loaded.survey, *loaded.backend);
     } else {
       log(LogLevel::error, loaded.account);
     }
@@ -88,8 +98,6 @@ bool is_loading_backend() { return loading; }
 
 const std::string& backend_account() { return outcome().account; }
 
-const std::string& backend_description() { return outcome().description; }
-
 OtherVersions other_versions() { return outcome().versions; }
 
 os::Code backend_function(const char* name) {
@@ -98,8 +106,8 @@ os::Code backend_function(const char* name) {
   if (const os::Code code = loaded.find(name)) return code;
   const std::string problems = listed_problems(loaded);
   refuse(fmt::format("{}{} does not provide {}{}. Install a complete, current cuDNN.",
-                     loaded.install().is_jit_edition ? "the JIT edition of " : "",
-                     backend_description(), name, problems.empty() ? "" : " (" + problems + ')'));
+                     loaded.installation().is_jit_edition ? "the JIT edition of " : "",
+                     outcome().description, name, problems.empty() ? "" : " (" + problems + ')'));
 }
 
 Version reported_version() {

@@ -3,10 +3,13 @@
 
 #include <string>
 
-#include "loader/backend.h"
-#include "loader/version.h"
+#include "loader/formats/version.h"
+#include "loader/load/backend.h"
 
 namespace cudnnshim {
+
+// The address from which the level is called. The first is its client's.
+void note_caller(const void* address);
 
 // Loads it on first use. Null when there is no usable cuDNN.
 const loader::Backend* backend();
@@ -19,8 +22,6 @@ bool is_loading_backend();
 
 // Which backend was chosen and why, or why there is none.
 const std::string& backend_account();
-// Its version and file.
-const std::string& backend_description();
 
 struct OtherVersions {
   size_t cudart = 0;
@@ -31,7 +32,7 @@ OtherVersions other_versions();
 // Throws a Failure that says why, when the backend does not have the function.
 os::Code backend_function(const char* name);
 
-inline int backend_major() { return backend()->install().major; }
+inline int backend_major() { return backend()->installation().major; }
 
 // What cudnnGetVersion answers. All zero when there is no backend.
 Version reported_version();

@@ -1,37 +1,35 @@
-#include "shim/readiness.h"
+#include "shim/session/usability.h"
 
 #include <spdlog/fmt/fmt.h>
 
-#include "loader/gpu.h"
-#include "loader/text.h"
-#include "shim/failure.h"
-#include "shim/log.h"
+#include "loader/choose/advice.h"
+#include "loader/os/text.h"
+#include "shim/base/failure.h"
+#include "shim/base/log.h"
 
 namespace cudnnshim {
 namespace {
 
-std::string misfit(const loader::Install& install, const loader::Gpus& gpus) {
-  const std::string why = explain_misfit(install.gpu_code, gpus);
+std::string misfit(const loader::Installation& installation, const loader::Gpus& gpus) {
+  const std::string why = explain_misfit(installation.gpu_code, gpus);
   if (why.empty()) return {};
-  const loader::Fitting fitting = fitting_release(gpus);
-  return fmt::format("{} {}. {}{}{}", install.description(), why, fitting.summary,
-                     fitting.pip.empty() ? "" : ": pip install ", fitting.pip);
+  return fmt::format("{} {}. {}", installation.description(), why, advice_for(gpus));
 }
 
 // Looked for again, because a framework may have loaded its own since the backend was chosen.
 std::string cublas_problem(const loader::Backend& backend) {
-  const loader::Install& install = backend.install();
+  const loader::Installation& installation = backend.installation();
   const std::string missing =
-      find_missing_cublas(install, [&](const std::string& name, const os::Path& folder) {
+      find_missing_cublas(installation, [&](const std::string& name, const os::Path& /*folder*/) {
         return os::loaded(to_path(name)).handle != nullptr ||
-               backend.dependencies().locate(name, folder);
+               backend.companions().locate(name, installation.base);
       });
   if (missing.empty()) return {};
-  const int cuda = install.gpu_code.cuda_major;
+  const int cuda = installation.gpu_code.cuda_major;
   return fmt::format(
       "{} needs {}, which was not found. Install cuBLAS {}, for example with `pip install {}`, or "
       "a cuDNN for the CUDA that you have",
-      install.description(), missing, cuda, loader::cublas_package(cuda));
+      installation.description(), missing, cuda, loader::cublas_package(cuda));
 }
 
 }  // namespace
@@ -41,24 +39,24 @@ std::string listed_problems(const loader::Backend& backend) {
   for (const loader::Problem& problem : backend.problems()) {
     lines.push_back(fmt::format("{}: {}", to_text(problem.file), problem.reason));
   }
-  return fmt::format("{}", fmt::join(lines, "; "));
+  return joined(lines, "; ");
 }
 
 std::string why_unusable(const loader::Backend& backend) {
-  const loader::Install& install = backend.install();
-  if (std::string why = misfit(install, query_gpus(backend.dependencies())); !why.empty())
-    return why;
+  const loader::Installation& installation = backend.installation();
+  if (std::string why = misfit(installation, loader::query_gpus()); !why.empty()) return why;
   if (const std::string problems = listed_problems(backend); !problems.empty()) {
-    return fmt::format("{} is incomplete ({}). Install it again", install.description(), problems);
+    return fmt::format("{} is incomplete ({}). Install it again", installation.description(),
+                       problems);
   }
   return cublas_problem(backend);
 }
 
 void check_before_create(const loader::Backend& backend) {
-  const loader::Install& install = backend.install();
-  const loader::Gpus gpus = query_gpus(backend.dependencies());
-  std::string warning = misfit(install, gpus);
-  if (fit_of(install.gpu_code, gpus) == loader::Fit::gpu_too_old) {
+  const loader::Installation& installation = backend.installation();
+  const loader::Gpus gpus = loader::query_gpus();
+  std::string warning = misfit(installation, gpus);
+  if (fit_of(installation.gpu_code, gpus) == loader::Fit::gpu_too_old) {
     throw Failure(CUDNN_STATUS_ARCH_MISMATCH, warning);
   }
   // cuDNN refuses an old driver by itself, and not every program reaches cuBLAS.

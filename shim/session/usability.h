@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "loader/backend.h"
+#include "loader/load/backend.h"
 
 namespace cudnnshim {
 

@@ -6,7 +6,7 @@ namespace cudnnshim::trace {
 
 // Out of memory, a piece of the trace is lost. That is better than changing a call's result.
 template <class Step>
-void attempt(Step step) {
+void best_effort(Step step) {
   try {
     step();
   } catch (const std::exception&) {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "loader/text.h"
-#include "shim/backend.h"
+#include "loader/os/memory.h"
+#include "loader/os/text.h"
+#include "shim/base/slot.h"
 #include "shim/guard/crash.h"
-#include "shim/slot.h"
-#include "shim/system/system.h"
+#include "shim/session/session.h"
 #include "shim/trace/values.h"
 
 // NOLINTBEGIN(misc-no-recursion): see values.cpp.
@@ -38,7 +38,7 @@ class Reading {
   Reading(const ValueInfo& info, const void* descriptor)
       : signature_(all_signatures()[info.getter]) {
     if (guard::has_crashed() || backend() == nullptr ||
-        !system::is_readable(descriptor, descriptor_size)) {
+        !os::is_readable(descriptor, descriptor_size)) {
       return;
     }
     arguments_[0] = to_bits(descriptor);
@@ -64,7 +64,7 @@ class Reading {
     return {outputs_[argument].data(), count > 0 && count <= most_dimensions ? count : size_t{0}};
   }
 
-  void write_all(Text& text) const {
+  void write_all(LineBuffer& text) const {
     const Arguments getter(signature_, arguments_.data(), false, backend_major());
     char separator = '{';
     for (size_t i = 1; i < signature_.parameters.size(); ++i) {
@@ -84,13 +84,13 @@ class Reading {
   bool has_succeeded_ = false;
 };
 
-void write_list(Text& text, std::span<const int> numbers) {
+void write_list(LineBuffer& text, std::span<const int> numbers) {
   char separator = '[';
   for (const int number : numbers) text << std::exchange(separator, ',') << number;
   text << ']';
 }
 
-void write_shape(Text& text, int type, std::span<const int> sizes) {
+void write_shape(LineBuffer& text, int type, std::span<const int> sizes) {
   const char* name = enum_info(cudnnDataType_t{}).name(type, backend_major());
   switch (name != nullptr ? type : -1) {
     case CUDNN_DATA_FLOAT:
@@ -124,7 +124,7 @@ bool is_packed(std::span<const int> sizes, std::span<const int> strides) {
 enum TensorArgument { tensor_data_type = 2, tensor_rank, tensor_sizes, tensor_strides };
 enum FilterArgument { filter_data_type = 2, filter_format, filter_rank, filter_sizes };
 
-bool write_tensor(Text& text, const Reading& tensor) {
+bool write_tensor(LineBuffer& text, const Reading& tensor) {
   const auto sizes = tensor.numbers(tensor_sizes, tensor_rank);
   const auto strides = tensor.numbers(tensor_strides, tensor_rank);
   if (sizes.empty()) return false;
@@ -133,7 +133,7 @@ bool write_tensor(Text& text, const Reading& tensor) {
   return true;
 }
 
-bool write_filter(Text& text, const Reading& filter) {
+bool write_filter(LineBuffer& text, const Reading& filter) {
   const auto sizes = filter.numbers(filter_sizes, filter_rank);
   if (sizes.empty()) return false;
   write_shape(text, filter.number(filter_data_type), sizes);
@@ -143,7 +143,7 @@ bool write_filter(Text& text, const Reading& filter) {
   return true;
 }
 
-bool write_contents(Text& text, const ValueInfo& info, const Reading& reading) {
+bool write_contents(LineBuffer& text, const ValueInfo& info, const Reading& reading) {
   if (info.getter == fn::cudnnGetTensorNdDescriptor::info.id) return write_tensor(text, reading);
   if (info.getter == fn::cudnnGetFilterNdDescriptor::info.id) return write_filter(text, reading);
   reading.write_all(text);
@@ -152,7 +152,7 @@ bool write_contents(Text& text, const ValueInfo& info, const Reading& reading) {
 
 }  // namespace
 
-void write_descriptor(Text& text, const ValueInfo& info, const void* descriptor) {
+void write_descriptor(LineBuffer& text, const ValueInfo& info, const void* descriptor) {
   const Reading reading(info, descriptor);
   if (!reading || !write_contents(text, info, reading)) write_address(text, descriptor);
 }

@@ -5,12 +5,12 @@
 #include <optional>
 
 #include "registry/api.h"
-#include "shim/trace/text.h"
+#include "shim/base/line_buffer.h"
 
 namespace cudnnshim::trace {
 
 // Its address, when it cannot be read.
-void write_descriptor(Text& text, const ValueInfo& info, const void* descriptor);
+void write_descriptor(LineBuffer& text, const ValueInfo& info, const void* descriptor);
 
 std::optional<cudnnDataType_t> tensor_type(const void* tensor);
 

@@ -1,11 +1,11 @@
-#include "shim/trace/record.h"
+#include "shim/trace/event.h"
 
 #include <chrono>
 
-#include "shim/backend.h"
+#include "loader/os/process.h"
+#include "shim/base/settings.h"
 #include "shim/guard/thread_state.h"
-#include "shim/settings.h"
-#include "shim/system/system.h"
+#include "shim/session/session.h"
 
 namespace cudnnshim::trace {
 namespace {
@@ -18,11 +18,11 @@ struct Ids {
 constinit CUDNNSHIM_THREAD_LOCAL Ids known_ids;
 
 Ids ids() {
-  if (known_ids.process == 0) known_ids = {system::process_id(), system::thread_id()};
+  if (known_ids.process == 0) known_ids = {os::process_id(), os::thread_id()};
   return known_ids;
 }
 
-void start_event(Text& text, std::string_view name, std::string_view category) {
+void start_event(LineBuffer& text, std::string_view name, std::string_view category) {
   text << R"(,{"name":")" << name << R"(","cat":")" << category << R"(","pid":)" << ids().process
        << ",\"tid\":" << ids().thread << ",\"args\":{";
 }
@@ -34,7 +34,7 @@ uint64_t now() {
   return static_cast<uint64_t>(std::chrono::nanoseconds(time).count());
 }
 
-void write_heading(Text& text) {
+void write_heading(LineBuffer& text) {
   if (settings().trace == TraceFormat::json) {
     start_event(text, "backend", "cudnnshim");
     write_escaped(text << R"("choice":")", backend_account(), true);
@@ -53,7 +53,7 @@ bool has_failed(const Signature& function, Word result) {
   return function.result.kind == Kind::enumeration && result != 0;
 }
 
-Record::Record(const Signature& function, const Word* arguments, bool is_nested)
+Event::Event(const Signature& function, const Word* arguments, bool is_nested)
     : function_(function),
       is_json_(settings().trace == TraceFormat::json),
       arguments_(function, arguments, is_json_, is_nested ? backend_major() : level()) {
@@ -67,7 +67,7 @@ Record::Record(const Signature& function, const Word* arguments, bool is_nested)
   }
 }
 
-void Record::finish(Word result, uint64_t start, uint64_t duration) {
+void Event::finish(Word result, uint64_t start, uint64_t duration) {
   write_result(result);
   if (is_json_) {
     write_microseconds(text_ << R"(},"ph":"X","ts":)", start);
@@ -80,9 +80,9 @@ void Record::finish(Word result, uint64_t start, uint64_t duration) {
   text_ << nested_;
 }
 
-void Record::add_nested(const Record& nested) { nested_ += nested.text(); }
+void Event::add_nested(const Event& nested) { nested_ += nested.text(); }
 
-void Record::write_result(const Word& result) {
+void Event::write_result(const Word& result) {
   arguments_.write_value(text_ << (is_json_ ? R"("result":")" : " -> "), function_.result, &result);
   if (is_json_) text_ << '"';
   if (has_failed(function_, result)) return;

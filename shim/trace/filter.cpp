@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shim/log.h"
+#include "shim/base/log.h"
 #include "symbols/info.h"
 
 namespace cudnnshim::trace {

@@ -5,11 +5,12 @@
 #include <thread>
 #include <utility>
 
-#include "shim/log.h"
-#include "shim/output.h"
-#include "shim/published.h"
-#include "shim/shared_record.h"
-#include "shim/trace/attempt.h"
+#include "loader/os/process.h"
+#include "shim/base/lazy.h"
+#include "shim/base/log.h"
+#include "shim/base/output.h"
+#include "shim/base/shared_state.h"
+#include "shim/trace/best_effort.h"
 
 namespace cudnnshim::trace {
 namespace {
@@ -29,11 +30,11 @@ class Sink {
 
   [[nodiscard]] const std::string& problem() const { return output_.problem(); }
 
-  void write(std::string_view records) {
+  void write(std::string_view events) {
     const std::lock_guard lock(mutex_);
     if (has_failed_) return;
-    if (buffer_.size() + records.size() > capacity) empty();
-    buffer_ += records;
+    if (buffer_.size() + events.size() > capacity) empty();
+    buffer_ += events;
     if (!is_buffered_ || Clock::now() > deadline_) empty();
   }
 
@@ -74,7 +75,7 @@ class Sink {
   // A regular file is a whole JSON array after every write, whichever process made the last one.
   // A stream gets no closing bracket, which the trace format allows.
   bool append_json() {
-    const system::File& file = output_.file();
+    const os::File& file = output_.file();
     if (!file.is_regular()) {
       if (!std::exchange(has_started_, true)) buffer_[0] = '[';
       return append();
@@ -94,28 +95,28 @@ class Sink {
   bool has_failed_ = false;
 };
 
-constinit Published<Sink> own;
+constinit Lazy<Sink> own;
 
 constexpr TraceSink own_functions{
-    [](const char* text, size_t size) { attempt([&] {
+    [](const char* text, size_t size) { best_effort([&] {
                                           own.peek()->write({text, size});
                                         }); },
-    [](bool is_last) { attempt([&] { own.peek()->flush(is_last); }); }};
+    [](bool is_last) { best_effort([&] { own.peek()->flush(is_last); }); }};
 
 const TraceSink& shared_sink() {
-  std::atomic<const TraceSink*>& shared = shared_record().trace;
+  std::atomic<const TraceSink*>& shared = shared_state().trace;
   const TraceSink* first = shared.load(std::memory_order_acquire);
   if (first != nullptr) return *first;
   const Sink& sink = own.get([] { return std::make_unique<Sink>(); });
   if (!shared.compare_exchange_strong(first, &own_functions)) return *first;
-  system::in_forked_child([] { own.peek()->start_in_child(); });
+  os::in_forked_child([] { own.peek()->start_in_child(); });
   if (!sink.problem().empty()) log(LogLevel::warn, "CUDNNSHIM_TRACE_FILE: " + sink.problem());
   return own_functions;
 }
 
 }  // namespace
 
-void write_out(std::string_view records) { shared_sink().write(records.data(), records.size()); }
+void write_out(std::string_view events) { shared_sink().write(events.data(), events.size()); }
 
 void finish_out() { shared_sink().flush(true); }
 

@@ -6,7 +6,7 @@
 namespace cudnnshim::trace {
 
 // Whole lines, which for JSON each start with a comma. They are never split or mixed.
-void write_out(std::string_view records);
+void write_out(std::string_view events);
 
 // From now on every record goes out at once.
 void finish_out();

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "shim/trace/attempt.h"
-#include "shim/trace/record.h"
+#include "shim/trace/best_effort.h"
+#include "shim/trace/event.h"
 
 namespace cudnnshim::trace {
 namespace {
@@ -37,15 +37,10 @@ Counts*& counts() {
   return current;
 }
 
-bool is_convolution(const Signature& function) {
-  const std::string_view name = function.name;
-  return name.starts_with("cudnnConvolution") && name != "cudnnConvolutionBackwardBias";
-}
-
-Totals& totals_of_shape(Call call) {
+Totals& totals_of_shape(const Call& call) {
   const Signature& function = call.slot.signature();
   const Arguments arguments(function, call.arguments);
-  Text shape;
+  LineBuffer shape;
   shape << function.name;
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     const ParameterInfo& parameter = function.parameters[i];
@@ -88,12 +83,12 @@ std::string table(std::vector<Row> rows, std::string_view heading) {
 
 }  // namespace
 
-Word count_call(Call call, Word (*serve)(Call)) {
+Word count_call(const Call& call, Word (*serve)(const Call&)) {
   Totals* function = nullptr;
   Totals* shape = nullptr;
-  attempt([&] {
+  best_effort([&] {
     function = &counts()->functions[call.slot.function];
-    if (is_convolution(call.slot.signature())) shape = &totals_of_shape(call);
+    if (call.slot.has(Role::convolves)) shape = &totals_of_shape(call);
   });
   const uint64_t start = now();
   const Word result = serve(call);

@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "shim/slot.h"
+#include "shim/base/slot.h"
 
 namespace cudnnshim::trace {
 
 // Makes the call, and counts it.
-Word count_call(Call call, Word (*serve)(Call));
+Word count_call(const Call& call, Word (*serve)(const Call&));
 
 // Empty when nothing was counted.
 std::string summary_table();

@@ -2,18 +2,18 @@
 
 #include <optional>
 
-#include "shim/backend.h"
-#include "shim/settings.h"
-#include "shim/system/system.h"
-#include "shim/trace/attempt.h"
+#include "loader/os/process.h"
+#include "shim/base/settings.h"
+#include "shim/session/session.h"
+#include "shim/trace/best_effort.h"
+#include "shim/trace/event.h"
 #include "shim/trace/filter.h"
-#include "shim/trace/record.h"
 #include "shim/trace/sink.h"
 #include "shim/trace/summary.h"
 
 namespace cudnnshim::trace {
 
-constinit CUDNNSHIM_THREAD_LOCAL Record* current_record = nullptr;
+constinit CUDNNSHIM_THREAD_LOCAL Event* current_event = nullptr;
 
 namespace {
 
@@ -23,7 +23,7 @@ constinit std::atomic<bool> needs_heading{true};
 
 void write_heading_once() {
   if (!needs_heading.load(std::memory_order_relaxed) || !needs_heading.exchange(false)) return;
-  Text text;
+  LineBuffer text;
   write_heading(text);
   write_out(view(text));
 }
@@ -37,11 +37,11 @@ void start_in_child() {
 // This runs after the program's own exit handlers, which may still call cuDNN.
 [[gnu::destructor]] void finish() {
   if (!has_started) return;
-  attempt([] {
+  best_effort([] {
     finish_out();
     if (settings().trace != TraceFormat::summary) return;
     const std::string table = summary_table();
-    Text text;
+    LineBuffer text;
     write_heading(text);
     if (!table.empty()) write_out(view(text << table));
   });
@@ -50,28 +50,28 @@ void start_in_child() {
 // Also when a thread is cancelled, or a crash jumps over nested records.
 class Current {
  public:
-  explicit Current(Record* record) : outer_(std::exchange(current_record, record)) {}
+  explicit Current(Event* event) : outer_(std::exchange(current_event, event)) {}
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
-  ~Current() { current_record = outer_; }
+  ~Current() { current_event = outer_; }
 
  private:
-  Record* outer_;
+  Event* outer_;
 };
 
 template <class Make, class Keep>
-Word recorded(const Signature& function, const Word* arguments, bool is_nested, Make make,
-              Keep keep) {
-  std::optional<Record> record;
-  attempt([&] { record.emplace(function, arguments, is_nested); });
-  const Current current(record && !is_nested ? &*record : nullptr);
+Word traced(const Signature& function, const Word* arguments, bool is_nested, Make make,
+            Keep keep) {
+  std::optional<Event> event;
+  best_effort([&] { event.emplace(function, arguments, is_nested); });
+  const Current current(event && !is_nested ? &*event : nullptr);
   const uint64_t start = now();
   const Word result = make();
   const uint64_t duration = now() - start;
-  attempt([&] {
-    if (!record) return;
-    record->finish(result, start, duration);
-    keep(*record);
+  best_effort([&] {
+    if (!event) return;
+    event->finish(result, start, duration);
+    keep(*event);
   });
   return result;
 }
@@ -83,28 +83,28 @@ bool wants(const Signature& function) {
   backend();
   if (!has_started.exchange(true)) {
     warn_of_globs_without_match();
-    system::in_forked_child(&start_in_child);
+    os::in_forked_child(&start_in_child);
     write_out({});  // Opens the file, before the program changes its working folder.
   }
   if (settings().trace != TraceFormat::summary) write_heading_once();
   return passes_filter(function.name);
 }
 
-Word client_call(Call call, Word (*serve)(Call)) {
+Word client_call(const Call& call, Word (*serve)(const Call&)) {
   if (settings().trace == TraceFormat::summary) return count_call(call, serve);
-  return recorded(
+  return traced(
       call.slot.signature(), call.arguments, false, [&] { return serve(call); },
-      [](const Record& record) {
+      [](const Event& event) {
         write_heading_once();
-        write_out(record.text());
+        write_out(event.text());
       });
 }
 
 Word backend_call(int function, Invoke invoke, os::Code code, const Word* arguments) {
-  Record& outer = *current_record;
-  return recorded(
+  Event& outer = *current_event;
+  return traced(
       all_signatures()[function], arguments, true, [&] { return invoke(code, arguments); },
-      [&](const Record& record) { outer.add_nested(record); });
+      [&](const Event& event) { outer.add_nested(event); });
 }
 
 }  // namespace cudnnshim::trace

@@ -1,8 +1,8 @@
 // CUDNNSHIM_TRACE. docs/tracing.md shows the formats.
 #pragma once
 
+#include "shim/base/slot.h"
 #include "shim/guard/thread_state.h"
-#include "shim/slot.h"
 
 namespace cudnnshim::trace {
 
@@ -10,13 +10,13 @@ namespace cudnnshim::trace {
 bool wants(const Signature& function);
 
 // These make the call, and record it.
-Word client_call(Call call, Word (*serve)(Call));
+Word client_call(const Call& call, Word (*serve)(const Call&));
 Word backend_call(int function, Invoke invoke, os::Code code, const Word* arguments);
 
-class Record;
+class Event;
 // The client's call that this thread is recording. An adapter's calls are recorded below it.
-extern constinit CUDNNSHIM_THREAD_LOCAL Record* current_record;
+extern constinit CUDNNSHIM_THREAD_LOCAL Event* current_event;
 
-inline bool is_in_call() { return current_record != nullptr; }
+inline bool is_in_call() { return current_event != nullptr; }
 
 }  // namespace cudnnshim::trace

@@ -1,9 +1,9 @@
 // Spells a call's arguments and result, from the registry's tables.
 #pragma once
 
-#include "shim/level.h"
-#include "shim/packed.h"
-#include "shim/trace/text.h"
+#include "shim/base/call_text.h"
+#include "shim/base/level.h"
+#include "shim/base/packed.h"
 #include "symbols/info.h"
 
 namespace cudnnshim::trace {
@@ -17,20 +17,18 @@ class Arguments {
 
   // `a=1, b=2`, or `"a":"1","b":"2"`. Each returns whether it wrote anything. Inputs are read
   // before the call, and outputs only after one that has succeeded.
-  bool write_inputs(Text& text) const { return write_named(text, false); }
-  bool write_outputs(Text& text) const { return write_named(text, true); }
-  // All of them, with no pointer followed.
-  void write_unfollowed(Text& text) const;
+  bool write_inputs(LineBuffer& text) const { return write_named(text, false); }
+  bool write_outputs(LineBuffer& text) const { return write_named(text, true); }
 
-  void write_argument(Text& text, size_t index) const;
-  void write_value(Text& text, const ValueInfo& info, const void* value) const;
+  void write_argument(LineBuffer& text, size_t index) const;
+  void write_value(LineBuffer& text, const ValueInfo& info, const void* value) const;
 
  private:
-  bool write_named(Text& text, bool outputs) const;
-  void write_array(Text& text, const ValueInfo& info, const void* first, int64_t count) const;
-  void write_string(Text& text, const char* string, size_t limit) const;
-  void write_scale(Text& text, const void* scale) const;
-  void write_performance(Text& text, const ValueInfo& info, const void* value) const;
+  bool write_named(LineBuffer& text, bool outputs) const;
+  void write_array(LineBuffer& text, const ValueInfo& info, const void* first, int64_t count) const;
+  void write_string(LineBuffer& text, const char* string, size_t limit) const;
+  void write_scale(LineBuffer& text, const void* scale) const;
+  void write_performance(LineBuffer& text, const ValueInfo& info, const void* value) const;
   [[nodiscard]] int64_t count_of(const ParameterInfo& array) const;
   [[nodiscard]] size_t size_of(Kind kind) const;
 
@@ -39,9 +37,5 @@ class Arguments {
   bool as_json_;
   int dialect_;
 };
-
-void write_address(Text& text, const void* address);
-// The number, when it has no name.
-void write_enumerator(Text& text, EnumInfo names, int value, int dialect);
 
 }  // namespace cudnnshim::trace

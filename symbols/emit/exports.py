@@ -68,8 +68,8 @@ def library_source(registry: Registry, entries: Entries, library: Library) -> st
     header = "cudnnshim.h" if library.extended else "cudnn.h"
     return f"""#include "registry/adapters.h"
 #include "registry/slots.h"
-#include "shim/export.h"
-#include "shim/level.h"
+#include "shim/call/export.h"
+#include "shim/call/route.h"
 
 namespace cudnnshim {{
 

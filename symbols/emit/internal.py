@@ -8,7 +8,7 @@ import re
 from ..declarations import Function
 from ..meanings import Meanings
 from ..plan import BACKENDS, Library
-from ..registry import Registry
+from ..registry import LEVELS, SERVED_BY, Registry
 from .entries import Entries
 from .headers import enum_body
 from .signatures import signature_lines
@@ -32,7 +32,7 @@ def _header(includes: list[str], namespace: str, lines: list[str]) -> str:
     return "#pragma once\n" + _source(includes, namespace, lines)
 
 
-def _api(registry: Registry, entries: Entries) -> str:
+def _api(registry: Registry, entries: Entries, meanings: Meanings) -> str:
     api = registry.newest_api()
     lines = list(CUDA_TYPES)
     for name, members in api.enums.items():
@@ -42,7 +42,8 @@ def _api(registry: Registry, entries: Entries) -> str:
     lines += [f"inline constexpr auto {constant};" for constant in api.constants.values()]
     lines.append("namespace fn {")
     for number, (entry, f) in enumerate(entries.functions.items()):
-        info = f'{{{number}, "{f.name}"}}'
+        roles = " | ".join(f"bit(Role::{role})" for role in meanings.roles_of(f)) or "0"
+        info = f'{{{number}, "{f.name}", {roles}}}'
         lines.append(
             f"struct {entry} {{\n  using Type = {f.spelled('')};\n"
             f"  static constexpr FunctionInfo info{info};\n}};"
@@ -82,8 +83,9 @@ def _adapters(entries: Entries, libraries: list[Library]) -> str:
 
 def _plan(entries: Entries, libraries: list[Library]) -> str:
     rows = (
-        f'  {{"{library.key}", {backend}, fn::{entries.name_of(export.function)}::info.id, '
-        f'"{treatment.kind}", {json.dumps(treatment.detail)}}},'
+        f"  {{{library.level}, {str(library.extended).lower()}, {backend}, "
+        f"fn::{entries.name_of(export.function)}::info.id, "
+        f"Treatment::{treatment.kind}, {json.dumps(treatment.detail)}}},"
         for library in libraries
         for export in library.exports.values()
         for backend, treatment in export.treatments.items()
@@ -93,26 +95,42 @@ def _plan(entries: Entries, libraries: list[Library]) -> str:
     return _source(['"registry/api.h"'], "cudnnshim", [*table, function])
 
 
+def _levels() -> str:
+    def array(name: str, numbers: list[int]) -> str:
+        return f"inline constexpr std::array {name}{{{', '.join(map(str, numbers))}}};"
+
+    lines = [
+        array("levels", LEVELS),
+        *(array(f"backends_for_{level}", SERVED_BY[level]) for level in LEVELS),
+        "constexpr std::span<const int> backends_for(int level) {",
+        *(f"  if (level == {level}) return backends_for_{level};" for level in LEVELS),
+        "  return {};\n}",
+    ]
+    return _header(["<array>", "<span>"], "cudnnshim", lines)
+
+
 def internal_files(
     registry: Registry, entries: Entries, libraries: list[Library]
 ) -> dict[str, str]:
+    meanings = Meanings(registry)
     in_backends = sorted({name for major in BACKENDS for name in registry.api(major).functions})
     return {
-        "api.h": _api(registry, entries),
+        "api.h": _api(registry, entries, meanings),
+        "levels.h": _levels(),
         "enums.cpp": _enum_tables(registry),
         "plan.cpp": _plan(entries, libraries),
         "adapters.h": _adapters(entries, libraries),
         "real.h": _header(
-            ['"shim/backend_call.h"'],
+            ['"shim/adapters/support/real_call.h"'],
             "cudnnshim::real",
             [f"inline constexpr BackendCall<fn::{name}> {name};" for name in in_backends],
         ),
         "signatures.cpp": _source(
-            ['"registry/api.h"'], "cudnnshim", signature_lines(Meanings(registry), entries)
+            ['"registry/api.h"'], "cudnnshim", signature_lines(meanings, entries)
         ),
-        "slots.h": _header(['"shim/slot.h"'], "cudnnshim", slot_declarations(entries)),
+        "slots.h": _header(['"shim/base/slot.h"'], "cudnnshim", slot_declarations(entries)),
         "slots.cpp": _source(
-            ['"registry/slots.h"', '"shim/guard/fast_thunk.h"', '"shim/dispatch.h"'],
+            ['"registry/slots.h"', '"shim/call/fast_thunk.h"', '"shim/call/dispatch.h"'],
             "cudnnshim",
             slot_definitions(entries),
         ),

@@ -22,7 +22,8 @@ def _fast_thunk(entry: str, function: Function) -> str:
 def _general_thunk(entry: str, function: Function) -> str:
     # The second name is for the slot: casting the first would not be a constant.
     name = f"cudnnshim_general_{entry}"
-    arguments = ", ".join((slot_name(entry), *(p.name for p in function.parameters)))
+    caller = "__builtin_return_address(0)"
+    arguments = ", ".join((slot_name(entry), caller, *(p.name for p in function.parameters)))
     return (
         f'extern "C" {function.spelled(name)} {{\n'
         f"  return dispatch_typed<{function.result}>({arguments});\n}}\n"
@@ -43,7 +44,7 @@ def slot_definitions(entries: Entries) -> list[str]:
             fast = f"CUDNNSHIM_FAST_ENTRY({entry})"
         lines += [
             _general_thunk(entry, function),
-            f"constinit Slot {slot_name(entry)}{{fn::{entry}::info.id, &untyped_{entry}, "
+            f"constinit Slot {slot_name(entry)}{{fn::{entry}::info, &untyped_{entry}, "
             f"&Packed<fn::{entry}::Type>::invoke, {fast}}};",
         ]
     listed = "".join(f"    &{slot_name(entry)},\n" for entry in entries.functions)

@@ -13,7 +13,7 @@ def _fake_backend(registry: Registry, entries: Entries, major: int) -> str:
         f"  return fake::receive<fn::{entries.name_of(f)}>({f.arguments});\n}}\n"
         for f in (entries.functions[entries.name_of(f)] for f in registry.exports(major).values())
     )
-    return f'#include "tests/fake/receive.h"\n\nusing namespace cudnnshim;\n\n{bodies}'
+    return f'#include "tests/stand_ins/receive.h"\n\nusing namespace cudnnshim;\n\n{bodies}'
 
 
 def testing_files(registry: Registry, entries: Entries) -> dict[str, str]:

@@ -33,10 +33,10 @@ def dll(file, source="int unused;", *flags):
 
 
 @pytest.fixture(scope="module")
-def client(windows_prefix, report_for):
+def client(windows_prefix, linked_for):
     def call(level, *behind, **options):
         root = windows_prefix / f"lib/cudnnshim/v{level}"
-        return wine(report_for(level, MINGW), path=[root / "bin", *behind], **options)
+        return wine(linked_for(level, MINGW), path=[root / "bin", *behind], **options)
 
     return call
 
@@ -166,10 +166,10 @@ def test_the_gpu_decides_between_nvidias_dlls():
         assert answers(done)["release"] == release
 
 
-def test_nvidias_8_front_reaches_9_through_the_parts_folder(windows_prefix, report_for, tmp_path):
+def test_nvidias_8_front_reaches_9_through_the_parts_folder(windows_prefix, linked_for, tmp_path):
     root = windows_prefix / "lib/cudnnshim/v8"
     (tmp_path / "cudnn64_8.dll").symlink_to(EIGHT_DLLS / "cudnn64_8.dll")
-    done = wine(report_for(8, MINGW), path=[tmp_path, root / "bin/parts", NINE_DLLS])
+    done = wine(linked_for(8, MINGW), path=[tmp_path, root / "bin/parts", NINE_DLLS])
     assert (answers(done), done.stderr) == (healthy(8907), "")
     assert backend_folders(done) == {tmp_path, NINE_DLLS}
 

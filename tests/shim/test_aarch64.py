@@ -10,7 +10,7 @@ REAL = real("9-aarch64")
 
 
 def emulated(program, level, *words, backend=TESTS / "faulty", **options):
-    command = (ROOT / "tests/emulate", TESTS / program, shim(level, "aarch64"), *words)
+    command = (ROOT / "tests/support/emulate", TESTS / program, shim(level, "aarch64"), *words)
     return run(*command, CUDNNSHIM_PATH=backend, **options)
 
 

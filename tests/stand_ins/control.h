@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "loader/os.h"
-#include "shim/packed.h"
+#include "loader/os/libraries.h"
+#include "shim/base/packed.h"
 
 namespace cudnnshim::fake {
 

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <thread>
 
-#include "tests/fake/export.h"
+#include "tests/stand_ins/export.h"
 
 #ifdef _WIN32
 #include <windows.h>

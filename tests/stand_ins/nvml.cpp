@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "tests/fake/export.h"
+#include "tests/stand_ins/export.h"
 
 namespace {
 

@@ -5,8 +5,8 @@
 #include <type_traits>
 
 #include "registry/api.h"
-#include "tests/fake/control.h"
-#include "tests/fake/export.h"
+#include "tests/stand_ins/control.h"
+#include "tests/stand_ins/export.h"
 
 FAKE_EXPORT cudnnshim::fake::Control* fakeControl() {  // NOLINT(misc-definitions-in-headers)
   static cudnnshim::fake::Control control;

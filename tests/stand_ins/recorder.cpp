@@ -1,12 +1,12 @@
-#include "tests/recording/recorder.h"
+#include "tests/stand_ins/recorder.h"
 
 #include <array>
 #include <regex>
 #include <sstream>
 #include <utility>
 
-#include "loader/selection.h"
-#include "loader/text.h"
+#include "loader/loader.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::test {
 namespace {
@@ -19,8 +19,9 @@ const loader::Backend& real_cudnn() {
   static const loader::Backend* const backend = [] {
     for (int level = 4; level <= 9; ++level) Cudnn::at(level).cudnnGetVersion();
     Cudnn(shim_file("extended"), 9).cudnnGetVersion();
-    loader::Report report;
-    return load_backend({9, {REAL_CUDNN_9}}, report);
+    const loader::Host host = loader::Host::of_this_process(9);
+    loader::Survey survey(9, {REAL_CUDNN_9}, host);
+    return load_backend(survey, host);
   }();
   return *backend;
 }

@@ -7,7 +7,7 @@
 #include <map>
 #include <span>
 
-#include "tests/fake/control.h"
+#include "tests/stand_ins/control.h"
 #include "tests/support/cudnn.h"
 
 namespace cudnnshim::test {

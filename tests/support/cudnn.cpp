@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "loader/names.h"
+#include "loader/formats/names.h"
 
 namespace cudnnshim::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "loader/os.h"
+#include "loader/os/libraries.h"
 #include "registry/api.h"
 
 namespace cudnnshim::test {

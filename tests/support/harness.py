@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
-CLIENT = ROOT / "tests/clients/report.c"
+CLIENT = ROOT / "tests/clients/linked.c"
 FAULTY = BUILD / "linux/tests/faulty"
 NVML = BUILD / "linux/tests/fake_nvml"
 BASE_PYTHON = Path(sys.executable).resolve()
@@ -21,9 +21,7 @@ LEVELS = range(4, 10)
 
 
 def real(name):
-    folder = (BUILD / "cudnn" / str(name)).resolve()
-    assert folder.is_dir(), f"{folder} is missing: run tests/run"
-    return folder
+    return (BUILD / "cudnn" / str(name)).resolve()
 
 
 def run(*command, cwd=None, check=True, timeout=300, **variables):
@@ -114,7 +112,7 @@ def windows_tool(*words, **options):
 
 
 def build_client(file, level, *flags, front=None, compiler="cc"):
-    """clients/report.c, linked to a level's front, or to the one given."""
+    """clients/linked.c, linked to a level's front, or to the one given."""
     root = BUILD / f"{'linux' if compiler == 'cc' else 'mingw'}/stage/lib/cudnnshim/v{level}"
     file.parent.mkdir(parents=True, exist_ok=True)
     link = [front] if front else [f"-L{root}/lib", "-lcudnn"]

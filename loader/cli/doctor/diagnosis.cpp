@@ -1,257 +1,255 @@
-#include "loader/cli/diagnosis.h"
+#include "loader/cli/doctor/diagnosis.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "loader/cli/imports.h"
-#include "loader/cli/process.h"
-#include "loader/cli/record.h"
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/selection.h"
-#include "loader/text.h"
+#include "loader/cli/install/status.h"
+#include "loader/client/today.h"
+#include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
+#include "loader/places/origin.h"
 
 namespace cudnnshim::cli {
 namespace {
 
 using namespace loader;
 
-Surroundings surroundings_of(const Target& target, const Client* client) {
-  if (client != nullptr) return Surroundings::of(client->library, client->path, target.python);
+Host host_of(const Target& target, const Client* client) {
+  if (client != nullptr) return {client->library, client->path, target.python};
   const os::LoadedLibrary tool = os::loaded_libraries().front();
-  return Surroundings::of(tool, os::search_path(tool.file), target.python);
-}
-
-bool is_same_folder(const os::Path& a, const os::Path& b) {
-  std::error_code error;
-  return equivalent(a, b, error);
+  return {tool, os::search_path(tool.file), target.python};
 }
 
 // The doctor gets its own back, because it may have another level to survey.
-Finished run_self_with(const std::vector<std::string>& arguments,
-                       std::vector<std::pair<const char*, std::string>> variables,
-                       std::chrono::seconds limit) {
+os::Finished run_self_with(const std::vector<std::string>& arguments,
+                           std::vector<std::pair<const char*, std::string>> variables,
+                           std::chrono::seconds limit) {
   const auto swap_all = [&] {
     for (auto& [name, value] : variables) {
-      set_variable(name, std::exchange(value, os::environment(name).value_or("")));
+      os::set_variable(name, std::exchange(value, os::environment(name).value_or("")));
     }
   };
   swap_all();
-  Finished finished = run_self(arguments, limit);
+  os::Finished finished = os::run_self(arguments, limit);
   swap_all();
   return finished;
 }
 
-}  // namespace
-
-Survey::Survey(const Target& target, const Client* client, int level)
-    : level(level), surroundings(surroundings_of(target, client)), dependencies(surroundings) {
-  const Request request{
-      level, target.kind == Target::Kind::cudnn
-                 ? std::vector{target.path}
-                 : split_paths(unwrapped(os::environment("CUDNNSHIM_PATH").value_or("")))};
-  survey(request, surroundings, dependencies, report);
-}
-
-std::string Diagnosis::pip() const {
-  if (target_.kind != Target::Kind::python) return "pip install ";
-  const char* python = !os::is_windows                         ? "bin/python3"
-                       : is_there(target_.path / "pyvenv.cfg") ? "Scripts\\python"
-                                                               : "python";
-  return for_shell(target_.path / python) + " -m pip install ";
-}
-
-std::string Diagnosis::get_fitting() const {
-  const Fitting fitting = fitting_release(gpus_);
-  if (!fitting.pip.empty()) return pip() + fitting.pip;
-  return fitting.conda.empty() ? "" : "conda install -c conda-forge " + fitting.conda;
-}
-
-std::string Diagnosis::get_again(const Install& install) const {
-  const int cuda = install.gpu_code.cuda_major;
-  if (!install.version || cuda < 11) return get_fitting();
-  if (is_there(install.folder().parent_path() / "conda-meta")) {
-    return "conda install --force-reinstall -c conda-forge cudnn=" + install.version->text();
-  }
-  return pip() + "--force-reinstall --no-deps \"nvidia-cudnn-cu" + std::to_string(cuda) +
-         "==" + install.version->text() + ".*\"";
-}
-
-std::string Diagnosis::put_in_front() const {
-  if (target_.kind == Target::Kind::python || target_.kind == Target::Kind::application) {
-    return "cudnnshim install " + for_shell(target_.path);
-  }
-  const bool is_program = target_.kind == Target::Kind::binary &&
-                          LibraryName(target_.path).version.empty() &&
-                          target_.path.extension() != ".so" && target_.path.extension() != ".dll";
-  return "cudnnshim run -- " + (is_program ? for_shell(target_.path) : "PROGRAM");
-}
-
-bool Diagnosis::check_backend(const Survey& survey) {
-  const Install* install = survey.chosen();
-  if (install == nullptr) {
-    std::string cause = "no usable cuDNN was found";
-    for (const Problem& file : survey.report.passed_over) {
-      cause += "; " + to_text(file.file) + ": " + file.reason;
+LevelChoice choice_of(const Survey& survey, const Survey& everything) {
+  LevelChoice choice{survey.level, survey.candidates, survey.best() != nullptr,
+                     everything.search.passed_over};
+  std::ranges::copy(everything.search.distrusted, std::back_inserter(choice.passed_over));
+  for (const Candidate& other : everything.candidates) {
+    const auto is_it = [&](auto& each) {
+      return each.installation.base == other.installation.base;
+    };
+    if (std::ranges::none_of(survey.candidates, is_it)) {
+      choice.candidates.push_back({other.installation, "it is too old for this level"});
     }
-    findings_.problem(cause, get_fitting());
+  }
+  return choice;
+}
+
+class Examination {
+ public:
+  Examination(const Target& target, const DoctorOptions& options)
+      : target_(target), options_(options) {}
+
+  Diagnosis run() {
+    if (found_.gpus.architectures.empty()) note(cause::NoGpu{});
+    for (const std::string& how : install_.problems) {
+      problem(cause::InstallUndone{how}, action::PutShimInFront{});
+    }
+    for (const int level : target_.levels()) examine(level);
+    if (target_.levels().empty()) examine(0);
+    for (const Client& client : target_.clients) {
+      if (client.linking != Linking::statically) continue;
+      found_.clients.push_back({&client, {}, false});
+      note(cause::StaticClient{&client});
+    }
+    const bool should_have =
+        target_.kind == Target::Kind::binary || target_.kind == Target::Kind::python;
+    if (should_have && target_.clients.empty()) note(cause::NoClient{});
+    return std::move(found_);
+  }
+
+ private:
+  void add(Severity severity, cause::Any cause, action::Any fix) {
+    found_.findings.push_back({severity, std::move(cause), std::move(fix)});
+  }
+  void note(cause::Any cause, action::Any fix = {}) {
+    add(Severity::note, std::move(cause), std::move(fix));
+  }
+  void problem(cause::Any cause, action::Any fix) {
+    add(Severity::problem, std::move(cause), std::move(fix));
+  }
+
+  // Level 0 is that of the newest cuDNN there is.
+  void examine(int level) {
+    std::vector<const Client*> clients;
+    for (const Client& client : target_.clients) {
+      if (client.level == level && client.linking != Linking::statically)
+        clients.push_back(&client);
+    }
+    const Host host = host_of(target_, clients.empty() ? nullptr : clients.front());
+    const std::vector<os::Path> only = target_.kind == Target::Kind::cudnn
+                                           ? std::vector{target_.path}
+                                           : paths_in_variable("CUDNNSHIM_PATH");
+    const Survey everything(levels.front(), only, host);
+    if (level == 0) {
+      for (const auto& each : everything.candidates)
+        level = std::max(level, each.installation.major);
+    }
+    const Survey survey(level != 0 ? level : levels.back(), only, host);
+    const Companions companions(host.system_path, host.order);
+    LevelChoice choice = choice_of(survey, everything);
+    const bool is_whole = check_choice(survey);
+    if (is_whole && !options_.only_inspects) choice.tried = try_out(*survey.best(), companions);
+    found_.choices.push_back(std::move(choice));
+
+    bool are_all_served = !clients.empty();
+    for (const Client* client : clients) are_all_served &= check_client(*client, survey.best());
+    if (is_whole && !are_all_served && target_.kind != Target::Kind::cudnn) {
+      check_hazards(*survey.best(), host, companions);
+    }
+  }
+
+  // Returns whether there is a cuDNN that is fit to be tried.
+  bool check_choice(const Survey& survey) {
+    if (survey.best() == nullptr) {
+      std::vector<Problem> seen = survey.search.passed_over;
+      std::ranges::copy(survey.search.distrusted, std::back_inserter(seen));
+      problem(cause::NoUsableCudnn{seen}, action::GetFittingCudnn{});
+      return false;
+    }
+    const Installation& cudnn = *survey.best();
+    for (const Problem& fault : cudnn.faults)
+      problem(cause::BadPart{fault}, action::GetAgain{cudnn});
+    // A packager asks about the files, and not about the machine that checks them.
+    const Severity of_machine =
+        target_.kind == Target::Kind::cudnn ? Severity::note : Severity::problem;
+    const Fit fit = fit_of(cudnn.gpu_code, found_.gpus);
+    if (fit >= Fit::driver_too_old)
+      add(of_machine, cause::Misfit{cudnn}, action::GetFittingCudnn{});
+    if (fit == Fit::partly) note(cause::NoMachineCode{cudnn}, action::GetFittingCudnn{});
+    if (!cudnn.missing_cublas.empty()) {
+      add(of_machine, cause::NoCublas{cudnn}, action::GetCublas{cudnn.gpu_code.cuda_major});
+    }
+    if (cudnn.major < survey.level) {
+      problem(cause::OlderThanLevel{cudnn, survey.level}, action::GetFittingCudnn{});
+    }
+    return cudnn.faults.empty();
+  }
+
+  // What would go wrong for a program that used it without the shim.
+  void check_hazards(const Installation& cudnn, const Host& host, const Companions& companions) {
+    const os::Origin origin = cudnn.found_in.origin;
+    if (!is_on_path(cudnn, host) && !cudnn.is_shipped && origin != os::Origin::shim_path) {
+      note(cause::OffSearchPath{cudnn.folder()}, action::PutShimInFront{});
+    }
+    std::set<os::Path> seen;
+    for (const os::Place& place : host.system_path) {
+      if (is_shipped(place.origin) || is_same(place.path, cudnn.folder())) continue;
+      for (const os::Path& file : entries_of(place.path, os::is_windows ? "cudnn_" : "libcudnn_")) {
+        const LibraryName name(file);
+        if (name.major != cudnn.major || cudnn.file_of(name.part()) == file) continue;
+        if (seen.insert(canonical(place.path)).second) {
+          note(cause::StrayPart{file}, action::PutShimInFront{});
+        }
+      }
+    }
+    if (os::is_windows && cudnn.major == 8) check_zlib(cudnn.file_of("cnn_infer"), companions);
+  }
+
+  static bool is_on_path(const Installation& cudnn, const Host& host) {
+    return std::ranges::any_of(host.system_path,
+                               [&](auto& place) { return is_same(place.path, cudnn.folder()); });
+  }
+
+  void check_zlib(const os::Path& part, const Companions& companions) {
+    const std::string zlib = "zlibwapi.dll";
+    const auto found = companions.locate(zlib, part);
+    if (std::ranges::count(LibraryFile(part)->needed, zlib, lower_case) != 0 && found &&
+        is_same(found->parent_path(), os::own_folder())) {
+      note(cause::NoZlib{part}, action::PutShimInFront{});
+    }
+  }
+
+  // Returns whether the shim is in front of it.
+  bool check_client(const Client& client, const Installation* chosen) {
+    ImportsSorted imports = sort_imports(client, chosen != nullptr ? chosen->major : levels.back());
+    for (const std::string& name : imports.unknown) note(cause::UnknownFunction{&client, name});
+    const std::optional<os::Path> given = todays_front(client);
+    const bool is_in_front = client.linking == Linking::to_shim ||
+                             (given && is_shim_file(*given)) ||
+                             std::ranges::count(install_.served_names, client.cudnn_name) != 0;
+    found_.clients.push_back({&client, std::move(imports), is_in_front});
+    if (is_in_front || chosen == nullptr) return is_in_front;
+
+    // A framework loads its wheel by itself.
+    const bool is_reached =
+        chosen->major == client.level &&
+        (chosen->is_todays || (target_.kind == Target::Kind::python && chosen->is_shipped) ||
+         (given &&
+          is_same(canonical(*given).parent_path(), canonical(chosen->base).parent_path())));
+    if (is_reached) {
+      note(cause::WorksWithoutShim{&client}, action::PutShimInFront{});
+    } else if (given) {
+      problem(cause::GetsOtherCudnn{&client, *given}, action::PutShimInFront{});
+    } else {
+      problem(cause::GetsNoCudnn{&client}, action::PutShimInFront{});
+    }
     return false;
   }
-  for (const Problem& fault : install->faults) {
-    findings_.problem(to_text(fault.file) + ": " + fault.reason, get_again(*install));
+
+  // In a child process.
+  Tried try_out(const Installation& cudnn, const Companions& companions) {
+    const bool on_gpu = !options_.skips_gpu_test && !found_.gpus.architectures.empty() &&
+                        !cudnn.is_jit_edition && cudnn.missing_cublas.empty() &&
+                        cudnn.major >= oldest_to_convolve &&
+                        fit_of(cudnn.gpu_code, found_.gpus) < Fit::driver_too_old;
+    std::vector<std::string> arguments{"confirm", "--level", std::to_string(cudnn.major)};
+    if (on_gpu) arguments.emplace_back("--gpu");
+    if (cudnn.is_jit_edition) arguments.emplace_back("--jit");
+    std::vector<std::string> places{
+        to_text(is_one_file(cudnn.major) ? cudnn.base : cudnn.folder())};
+    for (const auto& [part, file] : cudnn.parts_elsewhere)
+      places.push_back(to_text(file.parent_path()));
+    // The child is no Python, and would not find the cuBLAS of its wheels.
+    const auto cublas =
+        companions.locate(library_name("cublasLt", cudnn.gpu_code.cuda_major), cudnn.base);
+    const std::chrono::seconds limit(options_.seconds);
+    const os::Finished child =
+        run_self_with(arguments,
+                      {{"CUDNNSHIM_PATH", joined(places, os::is_windows ? ";" : ":")},
+                       {"CUDNN_PATH", cublas ? to_text(cublas->parent_path()) : ""},
+                       {"CUDNNSHIM_LOG", "warn"},
+                       {"CUDNNSHIM_LOG_FILE", ""},
+                       {"CUDNNSHIM_TRACE", "off"}},
+                      limit);
+    if (!child.timed_out && child.ending.empty()) return on_gpu ? Tried::convolves : Tried::loads;
+    problem(cause::FailedTrial{cudnn, child, limit}, action::GetAgain{cudnn});
+    return Tried::no;
   }
-  // A packager asks about the files, and not about the machine that checks them.
-  const bool machine_matters = target_.kind != Target::Kind::cudnn;
-  const std::string misfit = explain_misfit(install->gpu_code, gpus_);
-  if (!misfit.empty()) {
-    findings_.add({machine_matters,
-                   install->description() + ' ' + misfit + ". " + fitting_release(gpus_).summary,
-                   get_fitting()});
-  } else if (fit_of(install->gpu_code, gpus_) == Fit::partly) {
-    findings_.note(install->description() +
-                       " lacks machine code for a GPU here, which then starts "
-                       "slowly or does not work",
-                   get_fitting());
-  }
-  if (!install->missing_cublas.empty()) {
-    findings_.add(
-        {machine_matters,
-         install->description() + " needs " + install->missing_cublas + ", which was not found",
-         pip() + cublas_package(install->gpu_code.cuda_major)});
-  }
-  if (install->major < survey.level) {
-    findings_.problem("level 9 has only the older " + install->description(), get_fitting());
-  }
-  return install->faults.empty();
+
+  static constexpr int oldest_to_convolve = 6;  // The trial's calls have its signatures.
+
+  const Target& target_;
+  const DoctorOptions& options_;
+  InstallStatus install_ = install_status(target_);
+  Diagnosis found_{target_, query_gpus()};
+};
+
+}  // namespace
+
+bool Diagnosis::is_healthy() const {
+  return std::ranges::count(findings, Severity::problem, &Finding::severity) == 0;
 }
 
-void Diagnosis::check_hazards(const Survey& survey) {
-  const Install& install = *survey.chosen();
-  if (install.standing == os::Standing::elsewhere && install.source != "CUDNNSHIM_PATH") {
-    findings_.note(
-        to_text(install.folder()) + " is not on the search path, so only the shim finds it",
-        put_in_front());
-  }
-  std::set<os::Path> seen;
-  for (const os::Place& place : survey.surroundings.places) {
-    if (place.standing != os::Standing::on_path || is_same_folder(place.path, install.folder()))
-      continue;
-    for (const os::Path& file : entries_of(place.path, os::is_windows ? "cudnn_" : "libcudnn_")) {
-      if (LibraryName(file).major != install.major || !seen.insert(canonical(place.path)).second)
-        continue;
-      findings_.note(to_text(file) +
-                         " is of another install, and on the search path: without the "
-                         "shim, cuDNN can take parts from there",
-                     put_in_front());
-    }
-  }
-  if (os::is_windows && install.major == 8) check_zlib(survey);
-}
-
-void Diagnosis::check_zlib(const Survey& survey) {
-  const std::string zlib = "zlibwapi.dll";
-  const os::Path part = survey.chosen()->file_of("cnn_infer");
-  LibraryFile library(part);
-  const auto found = survey.dependencies.locate(zlib, part.parent_path());
-  if (std::ranges::count(library->needed, zlib, lower_case) != 0 && found &&
-      is_same_folder(found->parent_path(), os::own_folder())) {
-    findings_.note(to_text(part) + " needs " + zlib +
-                       ", and no 64-bit one is installed: without "
-                       "the shim, which brings its own, the program dies with 0xC0000409",
-                   put_in_front());
-  }
-}
-
-bool Diagnosis::is_installed_for(const Client& client) const {
-  const std::optional<Record> record = read_record(target_.path);
-  return record && std::ranges::any_of(record->files, [&](const Placed& placed) {
-           return to_path(placed.file).filename() == client.cudnn_name &&
-                  is_intact(target_.path, placed);
-         });
-}
-
-bool Diagnosis::check_client(const Client& client, const Survey& survey) {
-  const std::string name = to_text(client.library.file);
-  const Install* chosen = survey.chosen();
-  const ImportsSorted imports = sort_imports(client, chosen != nullptr ? chosen->major : 9);
-  for (const std::string& function : imports.unknown) {
-    findings_.note((name + " needs ").append(function) +
-                   ", which this release of cudnnshim does not have");
-  }
-  const std::optional<os::Path> given = cudnn_without_help(client);
-  if (client.linking == Linking::to_shim || (given && is_shim_file(*given)) ||
-      is_installed_for(client)) {
-    return true;
-  }
-  if (chosen == nullptr) return false;
-
-  // A framework loads its wheel by itself, and a bundled front takes parts from the search path.
-  const bool is_reached =
-      chosen->major == client.level &&
-      ((given &&
-        is_same_folder(canonical(*given).parent_path(), canonical(chosen->base).parent_path())) ||
-       (given && is_same_folder(given->parent_path(), chosen->folder())) ||
-       (target_.kind == Target::Kind::python && chosen->standing == os::Standing::shipped) ||
-       (client.linking == Linking::bundled && chosen->standing == os::Standing::on_path));
-  const std::string why_not_path =
-      client.linking == Linking::bundled
-          ? ". It bundles that front, so the search path cannot put the shim there"
-      : client.has_rpath ? ". Its DT_RPATH comes before LD_LIBRARY_PATH"
-                         : "";
-  if (is_reached) {
-    findings_.note(name + " uses cuDNN without the shim" + why_not_path, put_in_front());
-  } else if (given) {
-    findings_.problem("without the shim, " + name + " gets " + to_text(*given) +
-                          ", which is incomplete or does not fit" + why_not_path,
-                      put_in_front());
-  } else {
-    findings_.problem("without the shim, " + name + " does not find " + client.cudnn_name,
-                      put_in_front());
-  }
-  return false;
-}
-
-void Diagnosis::check_record() {
-  const std::optional<Record> record = read_record(target_.path);
-  if (!record) return;
-  if (!record->is_complete)
-    return findings_.problem("`cudnnshim install` was interrupted", put_in_front());
-  for (const Placed& placed : record->files) {
-    if (is_intact(target_.path, placed)) continue;
-    findings_.problem(placed.file +
-                          " has been replaced or removed since `cudnnshim install`, as "
-                          "by an upgrade",
-                      put_in_front());
-  }
-}
-
-std::string Diagnosis::confirm(const Survey& survey, bool on_gpu, std::chrono::seconds limit) {
-  const Install& install = *survey.chosen();
-  on_gpu = on_gpu && !gpus_.architectures.empty() && !install.is_jit_edition &&
-           install.missing_cublas.empty() && fit_of(install.gpu_code, gpus_) < Fit::driver_too_old;
-  std::vector<std::string> arguments{"confirm", "--level", std::to_string(install.major)};
-  if (on_gpu) arguments.emplace_back("--gpu");
-  if (install.is_jit_edition) arguments.emplace_back("--jit");
-  // The child is no Python, and would not find the cuBLAS of its wheels.
-  const auto cublas = survey.dependencies.locate(
-      library_name("cublasLt", install.gpu_code.cuda_major), install.folder());
-  const Finished child = run_self_with(
-      arguments,
-      {{"CUDNNSHIM_PATH", to_text(install.major == 7 ? install.base : install.folder())},
-       {"CUDNN_PATH", cublas ? to_text(cublas->parent_path()) : ""},
-       {"CUDNNSHIM_LOG", "warn"},
-       {"CUDNNSHIM_LOG_FILE", ""},
-       {"CUDNNSHIM_TRACE", "off"}},
-      limit);
-  if (!child.timed_out && child.ending.empty())
-    return on_gpu ? "it loads, and convolves correctly" : "it loads";
-  const std::string what = child.timed_out
-                               ? "did not answer within " + std::to_string(limit.count()) + " s"
-                               : "failed when it was tried (" + child.ending + ')';
-  std::string cause = install.description() + ' ' + what;
-  for (const std::string& line : split_list(child.output, '\n')) cause += ": " + line;
-  findings_.problem(cause, get_again(install));
-  return {};
+Diagnosis diagnose(const Target& target, const DoctorOptions& options) {
+  return Examination(target, options).run();
 }
 
 }  // namespace cudnnshim::cli

@@ -1,13 +1,14 @@
 // `cudnnshim doctor`.
 #pragma once
 
-#include "loader/cli/target.h"
+#include "loader/cli/target/target.h"
 
 namespace cudnnshim::cli {
 
 struct DoctorOptions {
   bool as_json = false;
   bool skips_gpu_test = false;
+  bool only_inspects = false;
   int seconds = 60;
 };
 

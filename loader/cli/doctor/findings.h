@@ -1,42 +1,104 @@
-// What the doctor has found, and how it is worded for pasting into a shell or a bug report.
+// What the doctor can find, and what it can propose. wording.h turns them into text.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <chrono>
+#include <variant>
 
-#include "loader/os.h"
+#include "loader/cli/target/target.h"
+#include "loader/find/installation.h"
+#include "loader/os/command.h"
 
 namespace cudnnshim::cli {
 
+namespace cause {
+
+using loader::Installation;
+
+struct NoGpu {};
+struct NoClient {};
+struct NoUsableCudnn {
+  std::vector<loader::Problem> passed_over;
+};
+struct BadPart {
+  loader::Problem part;
+};
+struct Misfit {
+  Installation cudnn;
+};
+struct NoMachineCode {
+  Installation cudnn;
+};
+struct NoCublas {
+  Installation cudnn;
+};
+struct OlderThanLevel {
+  Installation cudnn;
+  int level;
+};
+struct FailedTrial {
+  Installation cudnn;
+  os::Finished child;
+  std::chrono::seconds limit;
+};
+struct OffSearchPath {
+  os::Path folder;
+};
+struct StrayPart {
+  os::Path file;
+};
+struct NoZlib {
+  os::Path part;
+};
+struct StaticClient {
+  const Client* client;
+};
+struct UnknownFunction {
+  const Client* client;
+  std::string function;
+};
+struct WorksWithoutShim {
+  const Client* client;
+};
+struct GetsOtherCudnn {
+  const Client* client;
+  os::Path front;
+};
+struct GetsNoCudnn {
+  const Client* client;
+};
+struct InstallUndone {
+  std::string how;
+};
+
+using Any =
+    std::variant<NoGpu, NoClient, NoUsableCudnn, BadPart, Misfit, NoMachineCode, NoCublas,
+                 OlderThanLevel, FailedTrial, OffSearchPath, StrayPart, NoZlib, StaticClient,
+                 UnknownFunction, WorksWithoutShim, GetsOtherCudnn, GetsNoCudnn, InstallUndone>;
+
+}  // namespace cause
+
+namespace action {
+
+struct None {};
+struct GetFittingCudnn {};
+struct GetAgain {
+  loader::Installation cudnn;
+};
+struct GetCublas {
+  int cuda_major;
+};
+struct PutShimInFront {};
+
+using Any = std::variant<None, GetFittingCudnn, GetAgain, GetCublas, PutShimInFront>;
+
+}  // namespace action
+
+enum class Severity { note, problem };
+
 struct Finding {
-  bool is_problem = false;
-  std::string cause;
-  std::string fix;  // One command. Empty for a note that needs none.
-
-  friend bool operator==(const Finding&, const Finding&) = default;
+  Severity severity;
+  cause::Any cause;
+  action::Any fix{};
 };
-
-class Findings {
- public:
-  void problem(std::string cause, std::string fix) {
-    add({true, std::move(cause), std::move(fix)});
-  }
-  void note(std::string cause, std::string fix = {}) {
-    add({false, std::move(cause), std::move(fix)});
-  }
-  void add(Finding finding);
-
-  [[nodiscard]] bool has_problem() const;
-  [[nodiscard]] const std::vector<Finding>& all() const { return all_; }
-
- private:
-  std::vector<Finding> all_;
-};
-
-// As one word of a command, with the home folder left to the shell.
-std::string for_shell(const os::Path& path);
-
-// With the home folder as ~ wherever a path starts with it.
-std::string without_home(std::string text);
 
 }  // namespace cudnnshim::cli

@@ -1,12 +1,13 @@
-#include "loader/cli/confirm.h"
+#include "loader/cli/doctor/trial.h"
 
 #include <array>
 #include <stdexcept>
 
-#include "loader/cli/layout.h"
-#include "loader/dependencies.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/choose/gpus.h"
+#include "loader/cli/target/own_files.h"
+#include "loader/formats/names.h"
+#include "loader/os/libraries.h"
+#include "loader/os/text.h"
 #include "registry/api.h"
 
 namespace cudnnshim::cli {
@@ -95,8 +96,7 @@ class Gpu {
  private:
   static os::Path driver_file() {
     const std::string name = loader::driver_name;
-    const auto file =
-        loader::Dependencies(loader::Surroundings::of_this_process()).locate_elsewhere(name);
+    const auto file = loader::driver_library(name);
     if (!file) throw std::runtime_error("the driver's " + name + " was not found");
     return *file;
   }

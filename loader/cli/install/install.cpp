@@ -1,15 +1,15 @@
 // The record is written before anything else changes, and every change is one rename. So at any
 // moment uninstall can tell, from the files alone, how far each one has got.
-#include "loader/cli/install.h"
+#include "loader/cli/install/install.h"
 
 #include <algorithm>
 #include <iostream>
 
-#include "loader/cli/install_plan.h"
-#include "loader/cli/record.h"
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/cli/install/plan.h"
+#include "loader/cli/install/record.h"
+#include "loader/formats/names.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {

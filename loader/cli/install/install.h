@@ -1,7 +1,7 @@
 // `cudnnshim install` and `uninstall`. They throw when they cannot go on.
 #pragma once
 
-#include "loader/cli/target.h"
+#include "loader/cli/target/target.h"
 
 namespace cudnnshim::cli {
 

@@ -1,13 +1,15 @@
-#include "loader/cli/install_plan.h"
+#include "loader/cli/install/plan.h"
 
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "loader/cli/imports.h"
-#include "loader/cli/layout.h"
-#include "loader/folders.h"
-#include "loader/text.h"
+#include "loader/cli/target/imports.h"
+#include "loader/cli/target/own_files.h"
+#include "loader/client/today.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
+#include "loader/places/origin.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -28,7 +30,7 @@ class Planner {
       if (is_its && is_writable_place(front.parent_path()) && has_original(front))
         add_shim(front, client);
     }
-    const std::optional<os::Path> given = cudnn_without_help(client);
+    const std::optional<os::Path> given = todays_front(client);
     if (given && is_writable_place(given->parent_path()) && libraries_.contains(key(*given)))
       return;
     if (client.linking == Linking::bundled) throw std::runtime_error(out_of_reach(client));
@@ -93,9 +95,8 @@ class Planner {
   }
 
   [[nodiscard]] os::Path own_folder_of(const Client& client) const {
-    for (const os::Place& place : client.path.set) {
-      if (place.standing == os::Standing::shipped && is_writable_place(place.path))
-        return place.path;
+    for (const os::Place& place : client.path) {
+      if (loader::is_shipped(place.origin) && is_writable_place(place.path)) return place.path;
     }
     throw std::runtime_error(out_of_reach(client));
   }

@@ -1,8 +1,8 @@
 // Which files put the shim in front of a target's clients.
 #pragma once
 
-#include "loader/cli/record.h"
-#include "loader/cli/target.h"
+#include "loader/cli/install/record.h"
+#include "loader/cli/target/target.h"
 
 namespace cudnnshim::cli {
 

@@ -1,11 +1,11 @@
-#include "loader/cli/record.h"
+#include "loader/cli/install/record.h"
 
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "loader/folders.h"
-#include "loader/text.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "loader/os.h"
+#include "loader/os/os.h"
 
 namespace cudnnshim::cli {
 

@@ -1,9 +1,11 @@
-#include "loader/cli/run.h"
+#include "loader/cli/run/run.h"
 
 #include <iostream>
 
-#include "loader/cli/process.h"
-#include "loader/text.h"
+#include "loader/cli/run/in_front.h"
+#include "loader/os/command.h"
+#include "loader/os/text.h"
+#include "registry/levels.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -24,20 +26,37 @@ Target target_of(const std::string& command) {
 
 void put_first(const char* variable, const os::Path& entry) {
   const std::string rest = os::environment(variable).value_or("");
-  set_variable(variable, to_text(entry) + (rest.empty() ? "" : os::is_windows ? ";" : ":") + rest);
+  os::set_variable(variable, to_text(entry) +
+                                 (rest.empty()     ? ""
+                                  : os::is_windows ? ";"
+                                                   : ":") +
+                                 rest);
 }
 
 int run(const RunOptions& options) {
-  if (!options.trace.empty()) set_variable("CUDNNSHIM_TRACE", options.trace);
-  if (!options.cudnn.empty()) set_variable("CUDNNSHIM_PATH", to_text(resolve(options.cudnn)));
+  if (!options.trace.empty()) os::set_variable("CUDNNSHIM_TRACE", options.trace);
+  if (!options.cudnn.empty()) os::set_variable("CUDNNSHIM_PATH", to_text(resolve(options.cudnn)));
   const Target target = target_of(options.command.front());
   for (const Client& client : target.clients) {
     if (client.linking != Linking::statically) continue;
     std::cerr << "[cudnnshim] warning: " << to_text(client.library.file)
               << " has cuDNN linked in statically, where the shim cannot reach it\n";
   }
-  const std::set<int> levels = options.level != 0 ? std::set{options.level} : target.levels();
-  return start_behind_shim(target, levels, options.command);
+  Levels wanted{options.level != 0 ? std::set{options.level} : target.levels()};
+  if (wanted.numbers.empty()) wanted = {{levels.begin(), levels.end()}, true};
+  if (os::is_windows) {
+    put_in_front_by_dll_path(wanted, target);
+  } else {
+    put_in_front_by_preload(wanted);
+  }
+
+  try {
+    return os::hand_over(options.command);
+  } catch (const std::system_error& error) {
+    std::cerr << "cudnnshim: cannot run " << options.command.front() << ": "
+              << error.code().message() << '\n';
+    return error.code() == std::errc::no_such_file_or_directory ? 127 : 126;
+  }
 }
 
 }  // namespace cudnnshim::cli

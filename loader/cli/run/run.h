@@ -1,7 +1,8 @@
 // `cudnnshim run`.
 #pragma once
 
-#include "loader/cli/target.h"
+#include <string>
+#include <vector>
 
 namespace cudnnshim::cli {
 
@@ -15,11 +16,5 @@ struct RunOptions {
 // The command's exit code. On Linux this process becomes the command, so it returns only on
 // failure.
 int run(const RunOptions& options);
-
-// The system's part of that. With no levels, every level goes on the search path.
-int start_behind_shim(const Target& target, const std::set<int>& levels,
-                      std::vector<std::string> command);
-
-void put_first(const char* variable, const os::Path& entry);
 
 }  // namespace cudnnshim::cli

@@ -1,4 +1,4 @@
-#include "loader/cli/imports.h"
+#include "loader/cli/target/imports.h"
 
 #include <map>
 
@@ -7,25 +7,25 @@
 namespace cudnnshim::cli {
 
 ImportsSorted sort_imports(const Client& client, int backend_major) {
-  const std::string library =
-      client.linking == Linking::to_shim ? "extended" : 'v' + std::to_string(client.level);
-  std::map<std::string_view, const PlanRow*> rows;
+  const bool is_extended = client.linking == Linking::to_shim;
+  // cuDNN 4 to 6 have no rows, and serve only their own level, which forwards everything.
+  std::map<std::string_view, PlanRow> rows;
   for (const PlanRow& row : plan()) {
-    if (row.backend == backend_major && row.library == library) {
-      rows.emplace(all_signatures()[row.entry].name, &row);
-    }
+    if (row.level != client.level || row.is_extended != is_extended) continue;
+    const auto place = rows.try_emplace(all_signatures()[row.entry].name).first;
+    if (row.backend == backend_major) place->second = row;
   }
   ImportsSorted sorted;
   for (const std::string& name : client.imports) {
     if (name.starts_with("cudnnshim")) continue;
     const auto row = rows.find(name);
-    const std::string_view kind = row != rows.end() ? row->second->kind : "";
-    if (kind.empty()) {
+    if (row == rows.end()) {
       sorted.unknown.push_back(name);
-    } else if (kind == "refuse") {
-      sorted.refused.push_back(name + ": " + row->second->detail);
+    } else if (const Treatment treatment = row->second.treatment; treatment == Treatment::refuse) {
+      sorted.refused.push_back(name + ": " + row->second.detail);
     } else {
-      (kind == "adapt" || kind == "rename" ? sorted.adapted : sorted.forwarded).push_back(name);
+      const bool is_adapted = treatment == Treatment::adapt || treatment == Treatment::rename;
+      (is_adapted ? sorted.adapted : sorted.forwarded).push_back(name);
     }
   }
   return sorted;

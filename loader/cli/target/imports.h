@@ -1,7 +1,7 @@
 // How the shim serves the functions that a client imports.
 #pragma once
 
-#include "loader/cli/client.h"
+#include "loader/cli/target/target.h"
 
 namespace cudnnshim::cli {
 

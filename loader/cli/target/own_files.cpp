@@ -1,8 +1,9 @@
-#include "loader/cli/layout.h"
+#include "loader/cli/target/own_files.h"
 
-#include "loader/folders.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/os/folders.h"
+#include "loader/os/libraries.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 

@@ -1,7 +1,7 @@
 // Where the shim's own files are, seen from the tool.
 #pragma once
 
-#include "loader/os.h"
+#include "loader/os/os.h"
 
 namespace cudnnshim::cli {
 

@@ -1,14 +1,13 @@
-#include "loader/cli/target.h"
+#include "loader/cli/target/target.h"
 
 #include <algorithm>
 #include <array>
 #include <fstream>
 
-#include "loader/cli/frameworks.h"
-#include "loader/folders.h"
 #include "loader/formats/bounded_file.h"
-#include "loader/names.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -59,7 +58,7 @@ void scan(const os::Path& folder, Target& target) {
     } else if (may_be_binary(*entry)) {
       const uintmax_t size = entry->file_size(ignored);
       const bool reads_strings = target.kind == Target::Kind::application || size >= static_size;
-      if (auto client = read_client(file, reads_strings)) target.clients.push_back(*client);
+      if (auto client = loader::read_client(file, reads_strings)) target.clients.push_back(*client);
     }
   }
 }
@@ -78,6 +77,17 @@ std::string python_version(const os::Path& prefix) {
   if (folders.empty()) return {};
   const std::string name = to_text(folders.front().filename());
   return name.substr(6) + (name.ends_with('t') ? " free-threading" : "");
+}
+
+void add_frameworks(const os::Path& packages, Target& target) {
+  for (loader::Framework& framework : loader::frameworks_in(packages)) {
+    for (const Client& client : target.clients) {
+      const bool is_its = client.level != 0 && is_inside(client.library.file, framework.folder);
+      if (framework.cudnn.empty() && is_its) framework.cudnn = std::to_string(client.level);
+    }
+    if (framework.hidden_client) target.clients.push_back(*framework.hidden_client);
+    target.frameworks.push_back(std::move(framework));
+  }
 }
 
 Target python_target(const os::Path& prefix, const std::string& version) {
@@ -113,6 +123,7 @@ os::Path interpreter_of(const os::Path& file) {
 }
 
 Target file_target(const os::Path& file) {
+  if (is_other(file)) throw UsageError(to_text(file) + " is a pipe, socket or device, and no file");
   const os::Path program = interpreter_of(file);
   if (lower_case(to_text(program.filename())).starts_with("python")) {
     std::error_code error;
@@ -128,7 +139,7 @@ Target file_target(const os::Path& file) {
   target.kind =
       loader::level_of_front(file.filename()) != 0 ? Target::Kind::cudnn : Target::Kind::binary;
   try {
-    if (target.kind == Target::Kind::binary) target.clients = clients_behind(file);
+    if (target.kind == Target::Kind::binary) target.clients = loader::clients_behind(file);
   } catch (const loader::BadFile& problem) {
     throw UsageError(to_text(file) + " is no program, library or Python script that can be read: " +
                      problem.what());
@@ -159,7 +170,9 @@ std::optional<os::Path> program_on_path(const os::Path& name) {
 
 os::Path resolve(const std::string& typed) {
   for (const std::string_view text : {std::string_view(typed), unwrapped(typed)}) {
-    if (!text.empty() && is_there(to_path(text))) return absolute(to_path(text)).lexically_normal();
+    for (const os::Path& path : {to_path(text), with_home(to_path(text))}) {
+      if (!text.empty() && is_there(path)) return absolute(path).lexically_normal();
+    }
   }
   if (const auto program = program_on_path(to_path(typed))) return *program;
   throw UsageError("there is no file or folder " + typed);

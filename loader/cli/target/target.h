@@ -4,20 +4,18 @@
 #include <set>
 #include <stdexcept>
 
-#include "loader/cli/client.h"
-#include "loader/python_environment.h"
+#include "loader/client/client.h"
+#include "loader/client/frameworks.h"
+#include "loader/places/python.h"
 
 namespace cudnnshim::cli {
+
+using loader::Client;
+using loader::Linking;
 
 // Ends the tool with exit code 2.
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
-};
-
-// A TensorFlow or PyTorch, and what it was built with. Empty means not known.
-struct Framework {
-  std::string name, version, cudnn, cuda;
-  os::Path folder;
 };
 
 struct Target {
@@ -30,7 +28,7 @@ struct Target {
   loader::Python python;
   std::vector<Client> clients;
   std::vector<os::Path> fronts;  // The files in it that have a front's name.
-  std::vector<Framework> frameworks;
+  std::vector<loader::Framework> frameworks;
 };
 
 std::optional<os::Path> program_on_path(const os::Path& name);

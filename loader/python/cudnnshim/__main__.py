@@ -1,6 +1,7 @@
 """Hands over to the native command."""
 
 import ctypes
+import fnmatch
 import os
 import signal
 import subprocess
@@ -16,8 +17,8 @@ def main() -> None:
         # remove. A venv's start-up files run twice.
         kernel32 = ctypes.WinDLL("kernel32")
         kernel32.GetModuleHandleW.restype = ctypes.c_void_p
-        for level in "456789" * 2:
-            kernel32.FreeLibrary(ctypes.c_void_p(kernel32.GetModuleHandleW("cudnn64_" + level)))
+        for name in fnmatch.filter(os.listdir(os.path.join(PREFIX, "lib", "cudnnshim")), "v*") * 2:
+            kernel32.FreeLibrary(ctypes.c_void_p(kernel32.GetModuleHandleW("cudnn64_" + name[1:])))
         # Ctrl+C reaches the command too, which decides. Python exits only with a signed code.
         signal.signal(signal.SIGINT, lambda *_: None)
         sys.exit(ctypes.c_int32(subprocess.call(command)).value)

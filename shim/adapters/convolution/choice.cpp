@@ -1,7 +1,7 @@
 // The Get*Algorithm calls that 8 removed: one algorithm, by preference and workspace limit.
 #include <limits>
 
-#include "shim/adapters/convolution_problem.h"
+#include "shim/adapters/convolution/problem.h"
 
 namespace cudnnshim::adapters {
 namespace {

@@ -1,5 +1,5 @@
 // Convolutions and their workspace sizes, on the effective descriptor.
-#include "shim/adapters/convolution_descriptor.h"
+#include "shim/adapters/convolution/descriptor.h"
 
 namespace cudnnshim::adapters {
 

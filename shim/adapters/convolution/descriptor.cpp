@@ -1,12 +1,12 @@
 // Convolution descriptors. The old spellings give no compute type, so theirs hold float and are
 // marked, and the type is taken from the tensors at use.
-#include "shim/adapters/convolution_descriptor.h"
+#include "shim/adapters/convolution/descriptor.h"
 
 #include <algorithm>
 #include <span>
 
-#include "shim/adapters/math_type.h"
-#include "shim/adapters/shape.h"
+#include "shim/adapters/support/math_type.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "shim/adapters/owned.h"
+#include "shim/adapters/support/owned.h"
 
 namespace cudnnshim::adapters {
 

@@ -1,5 +1,5 @@
 // Filter descriptors from before they had a format. They were all NCHW.
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim::adapters {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "shim/adapters/owned.h"
+#include "shim/adapters/support/owned.h"
 
 namespace cudnnshim::adapters {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "shim/adapters/convolution_descriptor.h"
+#include "shim/adapters/convolution/descriptor.h"
 
 namespace cudnnshim::adapters {
 

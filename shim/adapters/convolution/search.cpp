@@ -3,9 +3,9 @@
 #include <cstring>
 #include <limits>
 
-#include "shim/adapters/convolution_problem.h"
-#include "shim/adapters/math_type.h"
-#include "shim/adapters/shape.h"
+#include "shim/adapters/convolution/problem.h"
+#include "shim/adapters/support/math_type.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 namespace {

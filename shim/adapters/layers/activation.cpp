@@ -1,5 +1,5 @@
 // Activations that are named by a mode, from before there was a descriptor.
-#include "shim/adapters/owned.h"
+#include "shim/adapters/support/owned.h"
 
 namespace cudnnshim::adapters {
 namespace {

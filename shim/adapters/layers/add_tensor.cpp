@@ -1,5 +1,5 @@
 // Level 4's addition with a mode. The modern call reads the same choice off the bias's shape.
-#include "shim/adapters/shape.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 namespace {

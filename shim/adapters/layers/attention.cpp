@@ -1,5 +1,5 @@
 // Multi-head attention without TF32.
-#include "shim/adapters/math_type.h"
+#include "shim/adapters/support/math_type.h"
 
 namespace cudnnshim::adapters {
 

@@ -2,9 +2,9 @@
 // variance, under the same signature.
 #include <tuple>
 
-#include "shim/adapters/owned.h"
-#include "shim/adapters/scratch.h"
-#include "shim/adapters/shape.h"
+#include "shim/adapters/support/owned.h"
+#include "shim/adapters/support/scratch.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 namespace {

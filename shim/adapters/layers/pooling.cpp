@@ -1,5 +1,5 @@
 // Pooling descriptors from before propagating NaN could be asked for.
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim::adapters {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim {
 

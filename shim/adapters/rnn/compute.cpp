@@ -1,7 +1,7 @@
 // The legacy RNN compute calls on _v8. The forms that take one tensor per step become Ex calls.
 //
 // No copy of the sequence lengths goes to the device: cuDNN has not needed one since 8.9.1.
-#include "shim/adapters/rnn_run.h"
+#include "shim/adapters/rnn/run.h"
 
 namespace cudnnshim::adapters {
 namespace {

@@ -1,6 +1,6 @@
-#include "shim/adapters/rnn_config.h"
+#include "shim/adapters/rnn/config.h"
 
-#include "shim/adapters/math_type.h"
+#include "shim/adapters/support/math_type.h"
 
 namespace cudnnshim::adapters {
 

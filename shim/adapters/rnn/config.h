@@ -7,7 +7,7 @@
 
 #include <limits>
 
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim::adapters {
 

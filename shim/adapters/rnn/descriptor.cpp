@@ -1,5 +1,5 @@
 // The legacy RNN setters and getters, on a _v8 descriptor. See rnn_config.h.
-#include "shim/adapters/rnn_config.h"
+#include "shim/adapters/rnn/config.h"
 
 namespace cudnnshim::adapters {
 namespace {

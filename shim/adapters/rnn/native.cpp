@@ -1,9 +1,9 @@
 // The legacy RNN API on cuDNN 7 and 8, which still have it: older spellings, and no TF32.
 #include <cstddef>
 
-#include "shim/adapters/math_type.h"
-#include "shim/adapters/rnn_config.h"
-#include "shim/adapters/rnn_weights.h"
+#include "shim/adapters/rnn/config.h"
+#include "shim/adapters/rnn/weights.h"
+#include "shim/adapters/support/math_type.h"
 
 namespace cudnnshim::adapters {
 namespace {

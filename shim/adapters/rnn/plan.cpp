@@ -1,26 +1,26 @@
 // Persistent plans. cudnnBuildRNNDynamic needs a handle and the input size, which the legacy call
 // does not give, so a plan compiles at its first use and keeps the result.
-#include "shim/adapters/rnn_plan.h"
+#include "shim/adapters/rnn/plan.h"
 
-#include "shim/adapters/side_table.h"
+#include "shim/adapters/support/side_table.h"
 
 namespace cudnnshim {
-namespace {
+namespace adapters {
 
 struct Plan {
   int batch = 0;
   std::mutex mutex;
-  adapters::RnnConfig built_for;
-  std::shared_ptr<const adapters::OwnedRnn> built;
+  RnnConfig built_for;
+  std::shared_ptr<const OwnedRnn> built;
 };
 
-using PlanTable = adapters::SideTable<std::shared_ptr<Plan>>;
+using PlanTable = SideTable<std::shared_ptr<Plan>>;
 
-}  // namespace
+}  // namespace adapters
 
 // Shared with the descriptors that it was set on, which may outlive it.
 struct cudnnPersistentRNNPlan {
-  std::shared_ptr<Plan> plan = std::make_shared<Plan>();
+  std::shared_ptr<adapters::Plan> plan = std::make_shared<adapters::Plan>();
 };
 
 namespace adapters {

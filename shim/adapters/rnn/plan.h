@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "shim/adapters/owned.h"
-#include "shim/adapters/rnn_config.h"
+#include "shim/adapters/rnn/config.h"
+#include "shim/adapters/support/owned.h"
 
 namespace cudnnshim::adapters {
 

@@ -1,9 +1,9 @@
-#include "shim/adapters/rnn_run.h"
+#include "shim/adapters/rnn/run.h"
 
 #include <algorithm>
 
-#include "shim/adapters/rnn_plan.h"
-#include "shim/adapters/shape.h"
+#include "shim/adapters/rnn/plan.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 

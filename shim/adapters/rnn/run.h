@@ -4,8 +4,8 @@
 #include <initializer_list>
 #include <memory>
 
-#include "shim/adapters/rnn_config.h"
-#include "shim/adapters/rnn_sequence.h"
+#include "shim/adapters/rnn/config.h"
+#include "shim/adapters/rnn/sequence.h"
 
 namespace cudnnshim::adapters {
 

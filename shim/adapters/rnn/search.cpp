@@ -2,8 +2,8 @@
 // timed on a real run. Another algorithm could need more space than the client has allocated.
 #include <chrono>
 
-#include "shim/adapters/cuda_driver.h"
-#include "shim/adapters/rnn_config.h"
+#include "shim/adapters/rnn/config.h"
+#include "shim/adapters/support/cuda_driver.h"
 
 namespace cudnnshim::adapters {
 namespace {

@@ -1,6 +1,6 @@
-#include "shim/adapters/rnn_sequence.h"
+#include "shim/adapters/rnn/sequence.h"
 
-#include "shim/adapters/shape.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 

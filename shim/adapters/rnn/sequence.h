@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "shim/adapters/owned.h"
+#include "shim/adapters/support/owned.h"
 
 namespace cudnnshim::adapters {
 

@@ -1,8 +1,8 @@
 // The sizes of an RNN's workspace and reserve space.
 #include <algorithm>
 
-#include "shim/adapters/rnn_config.h"
-#include "shim/adapters/rnn_sequence.h"
+#include "shim/adapters/rnn/config.h"
+#include "shim/adapters/rnn/sequence.h"
 
 namespace cudnnshim::adapters {
 namespace {

@@ -1,9 +1,9 @@
 // The size of an RNN's weights, and where each matrix and bias lies in them.
-#include "shim/adapters/rnn_weights.h"
+#include "shim/adapters/rnn/weights.h"
 
-#include "shim/adapters/owned.h"
-#include "shim/adapters/rnn_config.h"
-#include "shim/adapters/shape.h"
+#include "shim/adapters/rnn/config.h"
+#include "shim/adapters/support/owned.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 namespace {

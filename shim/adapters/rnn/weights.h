@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim::adapters {
 

@@ -4,8 +4,8 @@
 
 #include "registry/adapters.h"
 #include "registry/real.h"
-#include "shim/failure.h"
-#include "shim/level.h"
+#include "shim/base/failure.h"
+#include "shim/base/level.h"
 
 namespace cudnnshim::adapters {
 

@@ -1,6 +1,6 @@
-#include "shim/adapters/cuda_driver.h"
+#include "shim/adapters/support/cuda_driver.h"
 
-#include "loader/names.h"
+#include "loader/formats/names.h"
 
 namespace cudnnshim::adapters::cuda {
 namespace {
@@ -37,7 +37,7 @@ const Driver& driver() {
 
 // The calling thread may have no context yet: the CUDA runtime only sets one when it is called.
 template <class Call>
-bool succeeds_in(Context context, Call call) {
+bool succeeds_in(Context context, const Call& call) {
   if (driver().push(context) != 0) return false;
   const int result = call();
   driver().pop(&context);

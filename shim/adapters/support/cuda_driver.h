@@ -2,7 +2,7 @@
 // driver is loaded and initialised already.
 #pragma once
 
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim::adapters::cuda {
 

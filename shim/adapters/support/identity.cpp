@@ -1,6 +1,6 @@
 // Versions and error strings, which are the level's own and answer even with no backend, or
 // after a crash.
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 #include "shim/guard/crash.h"
 
 namespace cudnnshim::adapters {
@@ -41,7 +41,7 @@ void get_last_error_string(char* message, size_t max_size) {
   if (can_ask_backend()) return real::cudnnGetLastErrorString(message, max_size);
   if (message == nullptr || max_size == 0) return;
   std::string_view text;
-  if (const char* report = guard::crash_report()) {
+  if (const char* report = guard::crash_message()) {
     text = report;
   } else if (backend() == nullptr) {
     text = backend_account();

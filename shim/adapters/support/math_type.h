@@ -2,9 +2,9 @@
 // 10 bits of mantissa under both DEFAULT and TENSOR_OP math, and only FMA math prevents that.
 #pragma once
 
-#include "shim/adapters/adapter.h"
-#include "shim/adapters/side_table.h"
-#include "shim/settings.h"
+#include "shim/adapters/support/adapter.h"
+#include "shim/adapters/support/side_table.h"
+#include "shim/base/settings.h"
 
 namespace cudnnshim::adapters {
 

@@ -4,10 +4,10 @@
 #include <atomic>
 #include <type_traits>
 
-#include "shim/backend.h"
+#include "shim/base/packed.h"
+#include "shim/base/status.h"
 #include "shim/guard/thread_state.h"
-#include "shim/packed.h"
-#include "shim/status.h"
+#include "shim/session/session.h"
 #include "shim/trace/trace.h"
 
 namespace cudnnshim {

@@ -1,10 +1,10 @@
-#include "shim/adapters/scratch.h"
+#include "shim/adapters/support/scratch.h"
 
 #include <map>
 #include <memory>
 
-#include "shim/adapters/cuda_driver.h"
-#include "shim/adapters/side_table.h"
+#include "shim/adapters/support/cuda_driver.h"
+#include "shim/adapters/support/side_table.h"
 
 namespace cudnnshim::adapters {
 namespace {

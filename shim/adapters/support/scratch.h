@@ -1,7 +1,7 @@
 // Device memory for adapters whose old API gives them no workspace.
 #pragma once
 
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim::adapters {
 

@@ -1,4 +1,4 @@
-#include "shim/adapters/shape.h"
+#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 

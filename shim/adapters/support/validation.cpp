@@ -1,7 +1,7 @@
 // Arguments that real 7.6 or 8.9 rejects and a later cuDNN accepts. Clients probe with them.
 #include <algorithm>
 
-#include "shim/adapters/adapter.h"
+#include "shim/adapters/support/adapter.h"
 
 namespace cudnnshim::adapters {
 namespace {

@@ -6,7 +6,7 @@
 #include <random>
 #include <sstream>
 
-#include "loader/names.h"
+#include "loader/formats/names.h"
 #include "tests/support/cudnn.h"
 
 namespace cudnnshim::loader {

@@ -1,9 +1,9 @@
-#include "shim/settings.h"
+#include "shim/base/settings.h"
 
 #include <doctest/doctest.h>
 
-#include "loader/text.h"
-#include "shim/output.h"
+#include "loader/os/text.h"
+#include "shim/base/output.h"
 
 namespace cudnnshim {
 namespace {
@@ -38,8 +38,8 @@ TEST_CASE("a path list drops quotes and empty entries, and keeps spaces and acce
   const auto path =
       with("PATH", separator + "\"/a b\"" + separator + separator + " /caf\xC3\xA9/ ").path;
   REQUIRE(path.size() == 2);
-  CHECK(to_text(path[0]) == "/a b");
-  CHECK(to_text(path[1]) == "/caf\xC3\xA9/");
+  CHECK(path[0].relative_path() == "a b");
+  CHECK(to_text(path[1].parent_path().relative_path()) == "caf\xC3\xA9");
 }
 
 TEST_CASE("a version must fit its major's encoding") {

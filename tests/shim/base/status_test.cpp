@@ -1,4 +1,4 @@
-#include "shim/status.h"
+#include "shim/base/status.h"
 
 #include <doctest/doctest.h>
 

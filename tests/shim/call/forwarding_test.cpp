@@ -5,9 +5,9 @@
 #include <map>
 #include <numeric>
 
-#include "loader/names.h"
-#include "loader/text.h"
-#include "tests/fake/control.h"
+#include "loader/formats/names.h"
+#include "loader/os/text.h"
+#include "tests/stand_ins/control.h"
 #include "tests/support/cudnn.h"
 
 namespace cudnnshim::test {
@@ -69,10 +69,11 @@ TEST_CASE("arguments arrive unchanged, and the status is the level's own") {
   std::map<std::string, Cudnn> libraries;
   int checked = 0;
   for (const PlanRow& row : plan()) {
-    const std::string key = row.library;
-    const std::string kind = row.kind;
-    if (row.backend != backend || kind == "adapt" || kind == "own") continue;
-    const int level = key == "extended" ? 9 : key[1] - '0';
+    const Treatment treatment = row.treatment;
+    if (row.backend != backend || treatment == Treatment::adapt || treatment == Treatment::own)
+      continue;
+    const int level = row.level;
+    const std::string key = row.is_extended ? "extended" : 'v' + std::to_string(level);
     const Cudnn& library = libraries.try_emplace(key, shim_file(key), level).first->second;
 
     for (int round = 0; round < 2; ++round) {  // The first call binds, the second is warm.
@@ -80,12 +81,12 @@ TEST_CASE("arguments arrive unchanged, and the status is the level's own") {
       received.clear();
       const int status = entries[row.entry](library, sent);
       INFO(key, " ", sent.name);
-      if (kind == "refuse") {
+      if (treatment == Treatment::refuse) {
         CHECK(received.empty());
         CHECK(status == (level == 9 ? 3000 : 9));
         continue;
       }
-      if (kind == "rename") sent.name = row.detail;
+      if (treatment == Treatment::rename) sent.name = row.detail;
       CHECK((received == std::vector{sent}));
       if (status != -1) CHECK(status == (level == 9 ? 2000 : 3));
     }

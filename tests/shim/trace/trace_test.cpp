@@ -3,9 +3,9 @@
 #include <random>
 #include <regex>
 
-#include "shim/system/system.h"
+#include "loader/os/memory.h"
+#include "shim/base/line_buffer.h"
 #include "shim/trace/filter.h"
-#include "shim/trace/text.h"
 
 namespace cudnnshim::trace {
 namespace {
@@ -32,7 +32,7 @@ TEST_CASE("a glob matches what its regular expression does") {
 
 TEST_CASE("only whole and valid UTF-8 passes into JSON") {
   const auto escaped = [](std::string_view foreign) {
-    Text text;
+    LineBuffer text;
     write_escaped(text, foreign, true);
     return std::regex_replace(std::string(view(text)), std::regex("\xEF\xBF\xBD"), "?");
   };
@@ -45,11 +45,11 @@ TEST_CASE("only whole and valid UTF-8 passes into JSON") {
 
 TEST_CASE("memory is readable only where it is mapped") {
   const int value = 0;
-  CHECK(system::is_readable(&value, sizeof value));
-  CHECK_FALSE(system::is_readable(nullptr, 0));
-  CHECK_FALSE(system::is_readable(reinterpret_cast<const void*>(16), 1));
-  CHECK_FALSE(system::is_readable(&value, size_t{1} << 40));
-  CHECK_FALSE(system::is_readable(&value, ~size_t{0}));
+  CHECK(os::is_readable(&value, sizeof value));
+  CHECK_FALSE(os::is_readable(nullptr, 0));
+  CHECK_FALSE(os::is_readable(reinterpret_cast<const void*>(16), 1));
+  CHECK_FALSE(os::is_readable(&value, size_t{1} << 40));
+  CHECK_FALSE(os::is_readable(&value, ~size_t{0}));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "loader/formats/fatbin.h"
 
-#include "tests/fuzz/fuzz.h"
+#include "tests/loader/formats/fuzz/fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace cudnnshim::loader;

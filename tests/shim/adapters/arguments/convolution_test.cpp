@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tests/recording/recorder.h"
+#include "tests/stand_ins/recorder.h"
 
 namespace cudnnshim::test {
 namespace {

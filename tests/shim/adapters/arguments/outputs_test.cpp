@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tests/recording/recorder.h"
+#include "tests/stand_ins/recorder.h"
 
 namespace cudnnshim::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/recording/recorder.h"
+#include "tests/stand_ins/recorder.h"
 
 namespace cudnnshim::test {
 namespace {

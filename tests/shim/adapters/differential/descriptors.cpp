@@ -1,6 +1,6 @@
 #include <array>
 
-#include "tests/differential/transcript.h"
+#include "tests/shim/adapters/differential/transcript.h"
 
 namespace cudnnshim::test {
 namespace {

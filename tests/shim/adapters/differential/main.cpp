@@ -1,5 +1,5 @@
 // transcript LIBRARY LEVEL. Two libraries that behave alike print the same text.
-#include "tests/differential/transcript.h"
+#include "tests/shim/adapters/differential/transcript.h"
 
 int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace cudnnshim::test;

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "tests/differential/transcript.h"
+#include "tests/shim/adapters/differential/transcript.h"
 
 namespace cudnnshim::test {
 namespace {

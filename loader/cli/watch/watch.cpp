@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "loader/names.h"
-#include "loader/surroundings.h"
-#include "loader/text.h"
+#include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -25,8 +25,8 @@ bool has_been_called(const os::LoadedLibrary& library) {
   for (const os::LoadedLibrary& library : cudnn) {
     // A front loads the base only when it is called.
     const int major = LibraryName(to_path(library.name)).major;
-    if (major < 4 || major > 9 ||
-        library.name != (major <= 7 ? front_name(major) : base_name(major)) || is_shim(library)) {
+    if (backends_for(major).empty() || library.name != base_name(major) ||
+        is_loaded_shim(library)) {
       continue;
     }
     std::fprintf(

@@ -1,8 +1,6 @@
-#include "loader/cli/findings.h"
+#include "loader/cli/doctor/path_text.h"
 
-#include <algorithm>
-
-#include "loader/text.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -16,12 +14,6 @@ std::string home_folder() {
 }
 
 }  // namespace
-
-void Findings::add(Finding finding) {
-  if (std::ranges::find(all_, finding) == all_.end()) all_.push_back(std::move(finding));
-}
-
-bool Findings::has_problem() const { return std::ranges::any_of(all_, &Finding::is_problem); }
 
 std::string for_shell(const os::Path& path) {
   std::string text = to_text(path);

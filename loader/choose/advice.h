@@ -1,0 +1,27 @@
+// Which cuDNN to get for a machine. Every message that recommends one takes it from here.
+#pragma once
+
+#include <string>
+
+#include "loader/choose/gpus.h"
+
+namespace cudnnshim::loader {
+
+// The newest cuDNN for a GPU and a driver.
+struct Fitting {
+  std::string summary;  // "cuDNN 8.7 for CUDA 11 is the last that fits"
+  std::string pip;      // Package specs, ready for a shell. Empty where there is none.
+  std::string conda;
+};
+Fitting fitting_release(const Gpus& gpus);
+
+// Why code does not run here. Empty when it runs.
+std::string explain_misfit(const GpuCode& code, const Gpus& gpus);
+
+// For pip.
+std::string cublas_package(int cuda_major);
+
+// "cuDNN 9 for CUDA 12 fits: pip install nvidia-cudnn-cu12"
+std::string advice_for(const Gpus& gpus);
+
+}  // namespace cudnnshim::loader

@@ -1,0 +1,13 @@
+// The doctor's report, for a person and for a program. Both show the home folder as ~.
+#pragma once
+
+#include <string>
+
+#include "loader/cli/doctor/diagnosis.h"
+
+namespace cudnnshim::cli {
+
+std::string report_text(const Diagnosis& diagnosis, bool has_colour);
+std::string report_json(const Diagnosis& diagnosis);
+
+}  // namespace cudnnshim::cli

@@ -1,0 +1,20 @@
+// The variables that put the shim in front, for each system's kind of loader.
+#pragma once
+
+#include <set>
+
+#include "loader/cli/target/target.h"
+
+namespace cudnnshim::cli {
+
+struct Levels {
+  std::set<int> numbers;
+  bool are_guessed = false;  // No client of them has been seen.
+};
+
+void put_in_front_by_preload(const Levels& levels);
+void put_in_front_by_dll_path(const Levels& levels, const Target& target);
+
+void put_first(const char* variable, const os::Path& entry);
+
+}  // namespace cudnnshim::cli

@@ -1,0 +1,60 @@
+#include "loader/client/caller.h"
+
+#include <algorithm>
+#include <array>
+
+#include "loader/formats/names.h"
+#include "loader/places/system_path.h"
+
+namespace cudnnshim::loader {
+namespace {
+
+// The last is for a call that an export of ours has made for its own caller.
+constexpr std::array go_betweens{"ffi", "_ctypes", "_cffi_backend", "jnidispatch", "cudnn"};
+
+bool is_go_between(const os::Path& file) {
+  // libffi-1a2b.so.8 and _ctypes.cpython-311-x86_64-linux-gnu.so
+  const std::string stem = LibraryName(file).stem;
+  const std::string name = stem.substr(0, stem.find_first_of(".-"));
+  return std::ranges::find(go_betweens, name) != go_betweens.end();
+}
+
+// Its own folders have the level's front, and it has that name to open.
+bool opens_its_own(const os::LoadedLibrary& module, int level) {
+  const auto library = LibraryFile::try_open(module.file);
+  if (!library || LibraryName(module.file).is_cudnn()) return false;
+  const std::string front = front_name(level);
+  try {
+    return find_on(search_path_of(module.file, *library, {}), front) &&
+           !library->first_mentioned({front}).empty();
+  } catch (const BadFile&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+const os::LoadedLibrary& caller_at(const void* address, std::span<const os::LoadedLibrary> loaded) {
+  const os::Path file = address != nullptr ? os::file_at(address) : os::Path();
+  const auto module = std::ranges::find(loaded, file, &os::LoadedLibrary::file);
+  return module != loaded.end() && !is_go_between(file) ? *module : loaded.front();
+}
+
+const os::LoadedLibrary& first_to_ask(int level, const os::LoadedLibrary& caller,
+                                      std::span<const os::LoadedLibrary> loaded) {
+  for (const os::LoadedLibrary& module : loaded) {
+    if (links_level(module, level)) return module;
+  }
+  if (&caller != &loaded.front()) return caller;
+  // A library whose last act is the call leaves no return address of its own.
+  for (const os::LoadedLibrary& module : loaded) {
+    if (module.has_own_folders && opens_its_own(module, level)) return module;
+  }
+  return caller;
+}
+
+bool links_level(const os::LoadedLibrary& library, int level) {
+  return std::ranges::count(library.needed, level, level_of_link) != 0;
+}
+
+}  // namespace cudnnshim::loader

@@ -1,0 +1,65 @@
+// Loading libraries, and looking at those that are loaded.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loader/os/os.h"
+
+namespace cudnnshim::os {
+
+// A library that stays loaded for the life of the process.
+struct Module {
+  void* handle = nullptr;
+  std::string error;  // Set when the handle is null.
+};
+
+// Binds every import at once, as cuDNN does: one that is missing later would end the process.
+Module load(const Path& absolute_file);
+// The same, and on Linux the libraries that are loaded later bind to its names first.
+Module load_for_all(const Path& absolute_file);
+// The library of that name or path, if the process has it already. It loads nothing.
+Module loaded(const Path& name);
+Code symbol(const Module& module, const char* name);
+
+// The file of the library or program that an address lies in.
+Path file_at(const void* address);
+// The folder of the library that this code is in. It is absolute, as the files below are.
+Path own_folder();
+
+struct LoadedLibrary {
+  Path file;
+  std::string name;  // By which others link it. In lower case on Windows, as `needed` is.
+  std::vector<std::string> needed;
+  bool has_own_folders = false;  // An RPATH or a RUNPATH.
+};
+
+// In the order of loading, which starts with the program.
+std::vector<LoadedLibrary> loaded_libraries();
+
+// The export of that name in whichever C++ runtime the host shares with cuDNN, or null.
+Code host_runtime_symbol(const char* name);
+
+// A function of the Python that runs in this process, or null.
+Code python_symbol(const char* name);
+
+struct Import {
+  template <class Function>
+  Import(const char* name, Function* function)
+      : name(name), replacement(reinterpret_cast<Code>(function)) {}
+
+  const char* name;
+  Code replacement;
+};
+
+// Makes one library call the replacements instead of the functions that it imports.
+void replace_imports(const Module& module, std::span<const Import> imports);
+
+// Gives the file to load instead of `name`, as text that stays valid, or null to leave it.
+using Redirect = const char* (*)(const char* name, const void* caller) noexcept;
+// Replacements for the system's functions that load a library, which ask `redirect` first.
+std::span<const Import> redirecting_imports(Redirect redirect);
+
+}  // namespace cudnnshim::os

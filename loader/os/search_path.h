@@ -1,0 +1,54 @@
+// Where the system looks for libraries, and where CUDA's usually are.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "loader/os/os.h"
+
+namespace cudnnshim::os {
+
+// Why a place is searched. loader/places/origin.h says what follows from each.
+enum class Origin : uint8_t {
+  rpath,  // Or RUNPATH.
+  client_folder,
+  program_folder,
+  library_path,    // LD_LIBRARY_PATH, or PATH.
+  working_folder,  // Which nobody has named: on Linux, an empty entry of a path.
+  loader_cache,
+  system_folder,
+
+  shim_path,
+  cudnn_path,
+  conda_prefix,
+  cuda_home,
+  cuda_path,
+
+  loaded_front,
+  loaded_parts,
+  beside_client,
+  python_packages,
+  python_conda,
+  beside_shim,
+  shim_packages,
+  toolkit,
+  nvidia_folder,
+  driver_folder,
+};
+
+struct Place {
+  Path path;  // Absolute. A folder, or one file.
+  Origin origin;
+  bool is_below = false;  // It is a subfolder of the place that has that origin.
+};
+
+using Places = std::vector<Place>;
+
+// Where the system looks for a library that `client` asks for, in its order. A client that is not
+// loaded is taken to have the program's own folders.
+Places search_path(const Path& client);
+
+// Folders that often hold cuDNN, CUDA or the driver without being on the search path.
+Places usual_places();
+
+}  // namespace cudnnshim::os
