@@ -24,24 +24,17 @@ list(TRANSFORM CUDNNSHIM_LEVELS REPLACE " .*" "")
 # The libraries are built into the layout that they are installed in.
 set(CUDNNSHIM_STAGE ${PROJECT_BINARY_DIR}/stage)
 
-# A header-only dependency. It is copied, because a cross compiler must not see the rest of the
-# system's include folder.
-function(cudnnshim_header_library name header package)
-  find_path(CUDNNSHIM_${name}_INCLUDE ${name}/${header} PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH)
-  if(NOT CUDNNSHIM_${name}_INCLUDE)
-    message(FATAL_ERROR "${name}/${header} was not found: install it (on Debian, ${package}), "
-                        "or set CMAKE_PREFIX_PATH to where it is")
-  endif()
-  file(COPY ${CUDNNSHIM_${name}_INCLUDE}/${name} DESTINATION ${PROJECT_BINARY_DIR}/third_party)
-endfunction()
-include_directories(SYSTEM ${PROJECT_BINARY_DIR}/third_party)
-
+include(cmake/dependencies.cmake)
 include(cmake/sources.cmake)
 
 add_subdirectory(symbols)
 add_subdirectory(loader)
 add_subdirectory(shim)
-include(cmake/licences.cmake)
+install(FILES LICENSE README.md DESTINATION ${cudnnshim_doc_folder})
+install(DIRECTORY docs DESTINATION ${cudnnshim_doc_folder})
+if(MINGW)
+  cudnnshim_installed_licence(mingw-w64 mingw-w64-common)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/archive.cmake)
 endif()

@@ -7,9 +7,8 @@ target_link_libraries(cudnnshim_loader PUBLIC cudnnshim_symbols Threads::Threads
 
 if(WIN32)
   # cuDNN 8.3 to 8.9.3 need zlib under this name, and NVIDIA does not ship it.
-  find_library(CUDNNSHIM_ZLIB NAMES libz.a libzlibstatic.a zlibstatic PATHS /usr/x86_64-w64-mingw32/lib REQUIRED)
   add_library(zlibwapi SHARED zlibwapi.def)
-  target_link_libraries(zlibwapi PRIVATE ${CUDNNSHIM_ZLIB})
+  cudnnshim_link_zlib(zlibwapi)
   set_target_properties(zlibwapi PROPERTIES PREFIX "" LINKER_LANGUAGE C)
 endif()
 

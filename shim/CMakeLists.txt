@@ -1,12 +1,7 @@
-cudnnshim_header_library(spdlog spdlog.h libspdlog-dev)
-if(NOT EXISTS ${CUDNNSHIM_spdlog_INCLUDE}/spdlog/fmt/bundled/format.h)
-  cudnnshim_header_library(fmt format.h libfmt-dev)
-endif()
-
 # Compiled once. Each library adds only its generated entry points and routes.
 add_library(cudnnshim_core STATIC ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
 cudnnshim_add_folders(cudnnshim_core call adapters trace session guard base)
-target_compile_definitions(cudnnshim_core PUBLIC FMT_HEADER_ONLY)
+cudnnshim_use_spdlog(cudnnshim_core)
 target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader)
 
 function(cudnnshim_place file root name)

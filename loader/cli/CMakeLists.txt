@@ -1,5 +1,5 @@
-cudnnshim_header_library(CLI CLI.hpp libcli11-dev)
-cudnnshim_header_library(nlohmann json.hpp nlohmann-json3-dev)
+cudnnshim_header_library(CLI11 CLI)
+cudnnshim_header_library(nlohmann_json nlohmann)
 
 add_executable(cudnnshim_cli main.cpp)
 cudnnshim_add_folders(cudnnshim_cli doctor install run target)
