@@ -47,7 +47,7 @@ std::optional<Client> client_in(const os::Path& file, LibraryFile& library, bool
     client.linking = stem == "cudnn"       ? Linking::linked
                      : stem == "cudnnshim" ? Linking::to_shim
                                            : Linking::bundled;
-    client.imports = library->imported("cudnn");
+    client.imports = library->imports("cudnn");
   }
   if (client.level == 0 && reads_strings) find_in_strings(library, client);
   if (client.level == 0 && client.linking != Linking::statically) return std::nullopt;

@@ -97,21 +97,26 @@ class Elf final : public Image {
     return std::nullopt;
   }
 
-  std::vector<std::string> imported(std::string_view start) override {
+  std::vector<std::string> imports(std::string_view start) override {
+    return symbols(start, false);
+  }
+  std::vector<std::string> exports(std::string_view start) override { return symbols(start, true); }
+
+ private:
+  std::vector<std::string> symbols(std::string_view start, bool are_defined) {
     std::vector<std::string> names;
-    const Range symbols = section(".dynsym").value_or(Range{});
-    const std::string table = file_.bytes(symbols.offset, symbols.size);
+    const Range all = section(".dynsym").value_or(Range{});
+    const std::string table = file_.bytes(all.offset, all.size);
     for (size_t at = 0; at + sizeof(Symbol) <= table.size(); at += sizeof(Symbol)) {
       Symbol symbol{};
       std::memcpy(&symbol, &table[at], sizeof symbol);
-      if (symbol.section != 0) continue;
+      if ((symbol.section != 0) != are_defined) continue;
       std::string text = file_.name(strings_ + symbol.name);
       if (text.starts_with(start)) names.push_back(std::move(text));
     }
     return names;
   }
 
- private:
   void read_segments() {
     if (file_.bytes(0, 4) != "\177ELF") throw BadFile("it is not a shared library");
     if (file_.number<uint8_t>(4) != 2) throw BadFile("it is a 32-bit library");

@@ -21,8 +21,9 @@ class Image {
   virtual std::optional<uint64_t> exported(std::string_view symbol) = 0;
   [[nodiscard]] virtual uint64_t offset_of(uint64_t address) const = 0;
   virtual std::optional<Range> section(std::string_view name) = 0;
-  // The imported symbols whose names start so.
-  virtual std::vector<std::string> imported(std::string_view start) = 0;
+  // The symbols whose names start so.
+  virtual std::vector<std::string> imports(std::string_view start) = 0;
+  virtual std::vector<std::string> exports(std::string_view start) = 0;
   // The version that the file is labelled with, as text. Empty when it has none.
   virtual std::string label() { return {}; }
 

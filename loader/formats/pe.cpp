@@ -90,7 +90,7 @@ class Pe final : public Image {
     return std::nullopt;
   }
 
-  std::vector<std::string> imported(std::string_view start) override {
+  std::vector<std::string> imports(std::string_view start) override {
     std::vector<std::string> names;
     uint64_t budget = most_symbols;
     for (const uint32_t table : symbol_tables_) {
@@ -101,6 +101,15 @@ class Pe final : public Image {
         std::string text = file_.name(offset_of(static_cast<uint64_t>(symbol)) + sizeof(uint16_t));
         if (text.starts_with(start)) names.push_back(std::move(text));
       }
+    }
+    return names;
+  }
+
+  std::vector<std::string> exports(std::string_view start) override {
+    std::vector<std::string> names;
+    for (uint64_t i = 0; i < std::min<uint64_t>(exports_.name_count, most_symbols); ++i) {
+      std::string text = file_.name(offset_of(element<uint32_t>(exports_.names, i)));
+      if (text.starts_with(start)) names.push_back(std::move(text));
     }
     return names;
   }

@@ -5,6 +5,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "loader/client/host.h"
+#include "loader/client/newer_functions.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
@@ -54,6 +56,15 @@ std::string activate(std::string_view typed) {
                 " is loaded already, and its clients bypass the shim: call cudnnshim.activate() "
                 "before importing them";
       continue;
+    }
+    if (level == levels.back() && typed.empty() && !has_shim) {
+      if (const auto newer = newer_functions_in(Host::of_this_process(level).order.places)) {
+        warning = newer->text() +
+                  ", so programs that were built for it run without the shim: upgrade cudnnshim, "
+                  "or call cudnnshim.activate(" +
+                  std::to_string(level) + ") if they do not use that";
+        continue;
+      }
     }
     const os::Path file = has_shim ? first->file : drop_in(os::own_folder(), level);
     // A client of a hashed name is reached only by the names of its functions. That is never done

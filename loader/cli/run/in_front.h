@@ -8,8 +8,11 @@
 namespace cudnnshim::cli {
 
 struct Levels {
+  enum class Source { named, seen, guessed };
+
   std::set<int> numbers;
-  bool are_guessed = false;  // No client of them has been seen.
+  Source source;
+  bool has_stepped_aside = false;  // The user knows of a bypass already.
 };
 
 void put_in_front_by_preload(const Levels& levels);

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "loader/cli/run/in_front.h"
+#include "loader/cli/run/step_aside.h"
 #include "loader/os/command.h"
 #include "loader/os/text.h"
 #include "registry/levels.h"
@@ -42,8 +43,10 @@ int run(const RunOptions& options) {
     std::cerr << "[cudnnshim] warning: " << to_text(client.library.file)
               << " has cuDNN linked in statically, where the shim cannot reach it\n";
   }
-  Levels wanted{options.level != 0 ? std::set{options.level} : target.levels()};
-  if (wanted.numbers.empty()) wanted = {{levels.begin(), levels.end()}, true};
+  Levels wanted{target.levels(), Levels::Source::seen};
+  if (options.level != 0) wanted = {{options.level}, Levels::Source::named};
+  if (wanted.numbers.empty()) wanted = {{levels.begin(), levels.end()}, Levels::Source::guessed};
+  step_aside_for_newer_functions(wanted, target, options.command);
   if (os::is_windows) {
     put_in_front_by_dll_path(wanted, target);
   } else {
