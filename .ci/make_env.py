@@ -1,18 +1,24 @@
-"""Makes the toolchains and the clients' environments in build/env/NAME, once."""
+"""make_env.py [--lock] NAME...: makes a toolchain or a client's environment in build/env/NAME.
+
+It installs just what .ci/locks/NAME.txt lists. With --lock it writes that file from the recipe.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import rattler
 
 FOLDER = Path(__file__).resolve().parent.parent / "build/env"
+LOCKS = Path(__file__).resolve().parent / "locks"
 CACHE = FOLDER / ".cache"
 # What the solver is told of the machine, so that every machine gets the same.
 MACHINE = {"__unix": "0", "__linux": "5", "__glibc": "2.28", "__cuda": "12.1"}
@@ -22,7 +28,7 @@ MACHINE = {"__unix": "0", "__linux": "5", "__glibc": "2.28", "__cuda": "12.1"}
 class Recipe:
     conda: tuple[str, ...]
     platform: str = "linux-64"
-    # Installed in turn, so that a later one may replace what an earlier one has brought.
+    # Resolved in turn, so that a later one may replace what an earlier one has brought.
     pip: tuple[str, ...] = ()
     is_toolchain: bool = False
 
@@ -47,14 +53,13 @@ RECIPES = {
 }
 
 
-async def install_conda(recipe: Recipe, prefix: Path) -> None:
-    platform = rattler.Subdir(recipe.platform)
+async def solve(recipe: Recipe, specs: list[str]) -> list[rattler.RepoDataRecord]:
     facts = {"__win": "0"} if recipe.platform == "win-64" else MACHINE
-    records = await rattler.solve(
+    return await rattler.solve(
         ["conda-forge"],
-        recipe.conda,
+        specs,
         gateway=rattler.Gateway(cache_dir=CACHE),
-        platforms=[platform, "noarch"],
+        platforms=[recipe.platform, "noarch"],
         virtual_packages=[
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
@@ -62,6 +67,37 @@ async def install_conda(recipe: Recipe, prefix: Path) -> None:
             for name, version in facts.items()
         ],
     )
+
+
+def conda_line(record: rattler.RepoDataRecord) -> str:
+    name, digest = record.name.normalized, (record.sha256 or b"").hex()
+    return f"conda {name} {record.version} {record.build} {digest}"
+
+
+def pip_lines(recipe: Recipe, python_version: str) -> list[str]:
+    versions = {}
+    for spec in recipe.pip:
+        with tempfile.TemporaryDirectory() as scratch:
+            pip = [sys.executable, "-m", "pip", "install", "-q", "--dry-run", "--report=-"]
+            pip += ["--python-version", python_version, "--only-binary=:all:", "--target", scratch]
+            for each in json.loads(subprocess.check_output([*pip, spec]))["install"]:
+                versions[each["metadata"]["name"].lower()] = each["metadata"]["version"]
+    return [f"pip {name}=={version}" for name, version in versions.items()]
+
+
+def lock(name: str) -> None:
+    recipe = RECIPES[name]
+    records = asyncio.run(solve(recipe, list(recipe.conda)))
+    python = next((str(r.version) for r in records if r.name.normalized == "python"), "")
+    lines = sorted([*map(conda_line, records), *pip_lines(recipe, python)])
+    (LOCKS / f"{name}.txt").write_text("\n".join(lines) + "\n")
+
+
+async def install_conda(recipe: Recipe, lines: list[str], prefix: Path) -> None:
+    records = await solve(recipe, ["{1} =={2} {3}".format(*line.split()) for line in lines])
+    if changed := set(map(conda_line, records)) ^ set(lines):
+        sys.exit(f"{prefix.name} no longer resolves as it was locked: {sorted(changed)}")
+    platform = rattler.Subdir(recipe.platform)
     await rattler.install(records, prefix, CACHE, platform=platform, show_progress=False)
 
 
@@ -73,24 +109,29 @@ def drop_own_rpath(prefix: Path) -> None:
         specs.write_text(text)
 
 
+def make(name: str) -> None:
+    recipe, prefix = RECIPES[name], FOLDER / name
+    locked = (LOCKS / f"{name}.txt").read_text()
+    # An environment cannot be moved into place, so a file tells that it is whole.
+    stamp = prefix / "recipe.txt"
+    if stamp.exists() and stamp.read_text() == locked:
+        return
+    print(f"making build/env/{name}", flush=True)
+    shutil.rmtree(prefix, ignore_errors=True)
+    lines = locked.splitlines()
+    asyncio.run(install_conda(recipe, [x for x in lines if x.startswith("conda ")], prefix))
+    if recipe.is_toolchain:
+        drop_own_rpath(prefix)
+    if specs := [line.split()[1] for line in lines if line.startswith("pip ")]:
+        pip = [str(prefix / "bin/python"), "-m", "pip", "install", "-q", "--no-cache-dir"]
+        subprocess.run([*pip, "--no-deps", "--root-user-action=ignore", *specs], check=True)
+    stamp.write_text(locked)
+
+
 def main() -> None:
-    for name in sys.argv[1:]:
-        recipe, prefix = RECIPES[name], FOLDER / name
-        # An environment cannot be moved into place, so a file tells that it is whole.
-        stamp = prefix / "recipe.txt"
-        if stamp.exists() and stamp.read_text() == repr(recipe):
-            continue
-        print(f"making build/env/{name}", flush=True)
-        shutil.rmtree(prefix, ignore_errors=True)
-        asyncio.run(install_conda(recipe, prefix))
-        if recipe.is_toolchain:
-            drop_own_rpath(prefix)
-        for spec in recipe.pip:
-            pip = [str(prefix / "bin/python"), "-m", "pip", "install", "-q", "--no-cache-dir"]
-            subprocess.run(
-                [*pip, "--no-warn-conflicts", "--root-user-action=ignore", spec], check=True
-            )
-        stamp.write_text(repr(recipe))
+    is_locking = sys.argv[1:2] == ["--lock"]
+    for name in sys.argv[1 + is_locking :]:
+        (lock if is_locking else make)(name)
 
 
 if __name__ == "__main__":

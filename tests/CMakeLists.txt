@@ -1,4 +1,5 @@
-cudnnshim_header_library(doctest doctest.h doctest-dev)
+find_package(doctest CONFIG REQUIRED)
+cudnnshim_copy_headers(doctest::doctest doctest)
 # Test code is long and runs briefly.
 set(CMAKE_CXX_FLAGS_RELEASE -O0)
 include_directories(${PROJECT_SOURCE_DIR})
@@ -39,7 +40,7 @@ endfunction()
 cudnnshim_doctest(forwarding shim/call/forwarding_test.cpp)
 target_link_libraries(forwarding_tests PRIVATE test_support)
 file(GLOB sources CONFIGURE_DEPENDS loader/formats/*_test.cpp shim/base/*_test.cpp shim/trace/*_test.cpp)
-cudnnshim_doctest(unit ${sources})
+cudnnshim_doctest(unit ${sources} stand_ins/level.cpp)
 target_link_libraries(unit_tests PRIVATE cudnnshim_core test_support)
 add_test(NAME unit COMMAND unit_tests)
 

@@ -14,6 +14,36 @@ from harness import (
     run,
 )
 
+# Those of tests/run. A test that is marked with none is an everyday one.
+TIERS = ("releases", "windows", "aarch64", "sanitizers", "packages", "frameworks")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--list-tiers", action="store_true", help="say which tiers the tests need")
+
+
+def pytest_configure(config):
+    for name in ("everyday", "gpu", *TIERS):
+        config.addinivalue_line("markers", name)
+
+
+def tiers_of(test):
+    return [tier for tier in TIERS if test.get_closest_marker(tier)]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for test in items:
+        if "gpu" in test.fixturenames:
+            test.add_marker("gpu")
+        if not tiers_of(test):
+            test.add_marker("everyday")
+
+
+def pytest_report_collectionfinish(config, items):
+    needed = {tier for test in items for tier in tiers_of(test)}
+    return [f"tiers: {' '.join(sorted(needed))}"] if config.option.list_tiers else []
+
 
 def installed(tmp_path_factory, preset):
     """Installed in one place and then moved, as a user might."""

@@ -6,6 +6,7 @@ import pytest
 from harness import PACKAGES, ROOT, answers, backend_folders, link_copy, real, run
 from shipped import venv_with
 
+pytestmark = pytest.mark.frameworks
 PROGRAM = ROOT / "tests/frameworks/programs/ctranslate2_calls.py"
 
 
@@ -13,7 +14,7 @@ PROGRAM = ROOT / "tests/frameworks/programs/ctranslate2_calls.py"
 def python(tmp_path_factory, wheel):
     root = tmp_path_factory.mktemp("ctranslate2")
     link_copy(real(9) / "lib", root / PACKAGES / "nvidia/cudnn/lib")
-    return venv_with(root, wheel, "ctranslate2==4.4.0", "setuptools<81")
+    return venv_with(root, wheel, "--no-deps", "-r", ROOT / ".ci/locks/ctranslate2.txt")
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pytest
 from harness import ROOT, answers, real, run
 from shipped import environment, venv_with
 
+pytestmark = pytest.mark.frameworks
 PROGRAMS = ROOT / "tests/frameworks/programs"
 
 

@@ -13,6 +13,7 @@ from harness import (
     shim,
 )
 
+pytestmark = pytest.mark.releases
 OLD, NEW, EIGHT = (real(name) / "lib" for name in ("9.2", "9.20", 8))
 
 
@@ -107,23 +108,28 @@ def test_choosing_leaves_cuda_alone_and_asks_nvml_only_when_there_is_a_choice():
         assert "libcuda.so" not in done.stderr
 
 
-@pytest.mark.parametrize("other", [shim(9), NEW / "libcudnn.so.9"])
-@pytest.mark.parametrize("is_first", [True, False])
-def test_a_level_8_and_a_cudnn_9_client_share_one_backend(other, is_first):
-    clients = [(other, "cudnnGetVersion", "finalize"), (shim(8), "cudnnGetVersion", "finalize")]
-    first, second = clients if is_first else reversed(clients)
-    done = calls(*first, *second, path=[NEW])
-    versions = [line for line in done.stdout.splitlines() if "Version" in line]
-    assert sorted(versions) == ["cudnnGetVersion=8907", "cudnnGetVersion=92000"]
-    assert backend_folders(done) == {NEW}
-    assert done.stderr == ""
+@pytest.mark.parametrize(
+    ("first", "second"), [(shim(9), shim(8)), (shim(8), shim(9)), (NEW / "libcudnn.so.9", shim(8))]
+)
+def test_a_level_8_and_a_cudnn_9_client_share_one_backend(first, second):
+    """By itself, the second would take the other one."""
+    words = (first, "finalize", "CUDNNSHIM_PATH=", f"CUDNN_PATH={OLD}", second, "probe", "finalize")
+    done = calls(*words, CUDNNSHIM_PATH=NEW)
+    assert (answers(done)["release"], answers(done)["finalize"]) == (
+        "9.20.0",
+        "3" if second == shim(8) else "2000",
+    )
+    assert (backend_folders(done), done.stderr) == ({NEW}, "")
 
 
 def test_two_levels_share_a_backend_only_when_it_suits_both():
-    done = calls(shim(9), "cudnnGetVersion", shim(8), "probe", path=[NEW, EIGHT])
-    assert answers(done)["release"] == "8.9.7"
-    assert backend_folders(done) == {NEW, EIGHT}
-    assert done.stderr == ""
+    def release(first, second):
+        done = calls(shim(first), "cudnnGetVersion", shim(second), "probe", path=[NEW, EIGHT])
+        assert done.stderr == ""
+        return answers(done)["release"]
+
+    assert (release(9, 7), release(8, 7)) == ("9.20.0", "8.9.7")
+    assert (release(9, 8), release(8, 9)) == ("8.9.7", "9.20.0")
 
 
 def test_loaded_parts_are_adopted_and_a_loaded_front_is_followed():

@@ -3,11 +3,10 @@
 Real cuDNN opens most of them only on a GPU, so a stand-in part does the asking.
 """
 
-import shutil
-
 import pytest
-from harness import answers, calls, library, link_copy, mapped, real, run, shim
+from harness import answers, calls, library, link_copy, mapped, real, shim
 
+pytestmark = pytest.mark.releases
 ASKING = """#include <dlfcn.h>
 #include <stdlib.h>
 int cudnnSubquadraticOpsVersionCheck(void) { return dlopen(getenv("WANTED"), RTLD_NOW) == NULL; }
@@ -58,8 +57,8 @@ def test_any_other_name_still_follows_the_parts_runpath(wheels):
     assert opened(wheels, other.name, "libother") == {other}
 
 
-def test_a_zlib_that_lies_beside_cudnn_is_preloaded(tmp_path):
-    install = link_copy(real(9) / "lib", tmp_path / "lib")
-    shutil.copy(run("cc", "-print-file-name=libz.so.1").stdout.strip(), install)
-    done = calls(shim(8), "cudnnGetVersion", CUDNNSHIM_PATH=install)
-    assert mapped(done, "libz.") == {install / "libz.so.1"}
+def test_a_zlib_that_lies_beside_cudnn_is_preloaded(wheels):
+    """The part has no RUNPATH, and the system has no zlib of this name."""
+    zlib = library(wheels / "cudnn/lib/libz.so.7", "int inflate(void) { return 0; }")
+    library(zlib.with_name("libcudnn_ext.so.9"), ASKING, "-Wl,--no-as-needed", zlib)
+    assert zlib in opened(wheels, "libc.so.6", "libz.")

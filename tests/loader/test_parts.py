@@ -53,6 +53,7 @@ def expect_only_own_files(stray):
     assert done.stderr == ""
 
 
+@pytest.mark.releases
 def test_another_release_on_the_search_path_is_not_mapped():
     expect_only_own_files(OLD)
 
@@ -68,6 +69,7 @@ def test_a_stray_part_that_the_install_lacks_is_not_mapped(tmp_path):
     expect_only_own_files(tmp_path)
 
 
+@pytest.mark.releases
 def test_the_jit_edition_works_and_borrows_nothing():
     jit = real("9-jit") / "lib"
     done = calls(shim(9), "finalize", path=[jit, NEW])
@@ -76,6 +78,7 @@ def test_the_jit_edition_works_and_borrows_nothing():
     assert backend_folders(calls(shim(8), "cudnnGetVersion", path=[jit, NEW])) == {NEW}
 
 
+@pytest.mark.releases
 def test_two_majors_in_one_folder_each_serve_their_level(tmp_path):
     both = link_copy(NEW, tmp_path / "lib")
     for file in (real(8) / "lib").glob("libcudnn*"):
@@ -85,6 +88,7 @@ def test_two_majors_in_one_folder_each_serve_their_level(tmp_path):
         assert (backend_folders(done), done.stderr) == ({folder}, "")
 
 
+@pytest.mark.releases
 @pytest.mark.parametrize("fault", ["missing", "damaged", "of another release"])
 @pytest.mark.parametrize(
     ("part", "call"),
@@ -105,6 +109,7 @@ def test_a_bad_part_fails_only_its_calls_and_is_named_once(tmp_path, part, call,
     assert NEWEST not in backend_folders(done)
 
 
+@pytest.mark.releases
 def test_an_engine_that_only_cudnn_finds_to_be_of_another_release_is_named(tmp_path):
     file = broken_install(tmp_path, "engines_runtime_compiled", "missing")
     file.symlink_to(real("9-jit") / "lib" / file.name)
@@ -115,6 +120,7 @@ def test_an_engine_that_only_cudnn_finds_to_be_of_another_release_is_named(tmp_p
     assert str(file) in message
 
 
+@pytest.mark.releases
 @pytest.mark.parametrize("way", ["preload", "parts"])
 def test_a_client_that_bundles_nvidias_8_front_runs_on_9(prefix, tmp_path, way):
     (front,) = real("ctranslate2").glob("libcudnn-*")
@@ -131,6 +137,7 @@ def test_a_client_that_bundles_nvidias_8_front_runs_on_9(prefix, tmp_path, way):
     assert backend_folders(done) == {front.parent, NEW}
 
 
+@pytest.mark.releases
 def test_a_real_8_is_not_used_behind_the_parts_folder():
     part = shim(8).parent / "parts/libcudnn_ops_infer.so.8"
     done = calls(part, "cudnnCreateRNNDescriptor", CUDNNSHIM_PATH=real(8))

@@ -22,25 +22,26 @@ print("tensor=%d" % cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void
 for line in open("/proc/self/maps"):
     print("mapped=" + line[line.find("/"):].strip())
 """
-WHEEL = {real("9.2") / "lib"}
+WHEEL = {real("9.20") / "lib"}
 
 
 def add_wheel(packages, folder="nvidia/cudnn/lib"):
-    return link_copy(real("9.2") / "lib", packages / folder)
+    return link_copy(real("9.20") / "lib", packages / folder)
 
 
-def used_by(python, *preloaded, level=9, **options):
+def used_by(python, *preloaded, level=8, **options):
     done = run(python, "-c", SCRIPT, *preloaded, shim(level), **options)
     assert (answers(done)["tensor"], done.stderr) == ("0", "")
     return backend_folders(done)
 
 
 @pytest.mark.parametrize("folder", ["nvidia/cudnn/lib", "torch/lib"])
-@pytest.mark.parametrize("level", [8, 9])
-def test_a_venvs_wheel_wins_over_another_on_the_search_path(tmp_path, folder, level):
+def test_a_venvs_wheel_wins_unless_the_system_has_the_programs_own(tmp_path, folder):
     python = venv(tmp_path / "my venv é")
     add_wheel(tmp_path / "my venv é" / PACKAGES, folder)
-    assert used_by(python, level=level, LD_LIBRARY_PATH=real(9) / "lib") == WHEEL
+    assert used_by(python, level=8, LD_LIBRARY_PATH=real(9) / "lib") == WHEEL
+    assert used_by(python, level=9, LD_LIBRARY_PATH=real(9) / "lib") == {real(9) / "lib"}
+    assert used_by(python, level=9) == WHEEL
 
 
 def test_the_user_site_counts_only_where_python_uses_it(tmp_path):
@@ -62,6 +63,6 @@ def test_pythonpath_and_the_packages_of_a_loaded_extension_are_searched(tmp_path
 def test_a_conda_environment_that_is_not_activated_is_searched(tmp_path):
     python = venv(tmp_path)
     (tmp_path / "conda-meta").mkdir()
-    for file in (real("9.2") / "lib").glob("libcudnn*"):
+    for file in (real("9.20") / "lib").glob("libcudnn*"):
         (tmp_path / "lib" / file.name).symlink_to(file)
     assert used_by(python, LD_LIBRARY_PATH=real(9) / "lib") == WHEEL

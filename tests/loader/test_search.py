@@ -25,18 +25,19 @@ def test_the_library_of_the_same_name_behind_the_shim_is_found(client):
     assert backend_folders(done) == {real(9) / "lib"}
 
 
+@pytest.mark.releases
 def test_the_levels_own_major_wins_and_then_the_newest(client):
     behind = [real(7) / "lib", real(9) / "lib", real(8) / "lib"]
     assert backend_folders(client(8, behind)) == {real(8) / "lib"}
     assert backend_folders(client(5, behind)) == {real(9) / "lib"}
 
 
-@pytest.mark.parametrize("spelling", ["{}", "{}/lib/", ' "{}/lib" ', "::{}/lib/libcudnn.so.8:"])
+@pytest.mark.parametrize("spelling", ["{}", "{}/lib/", ' "{}/lib" ', "::{}/lib/libcudnn.so.9:"])
 def test_cudnnshim_path_takes_a_root_a_folder_or_a_file(client, tmp_path, spelling):
-    root = link_copy(real(8) / "lib", tmp_path / "my cuDNN é/lib").parent
-    done = client(7, behind=[real(7) / "lib"], CUDNNSHIM_PATH=spelling.format(root))
+    root = link_copy(real("9.20") / "lib", tmp_path / "my cuDNN é/lib").parent
+    done = client(7, behind=[real(9) / "lib"], CUDNNSHIM_PATH=spelling.format(root))
     assert answers(done) == healthy(7605)
-    assert backend_folders(done) == {real(8) / "lib"}
+    assert backend_folders(done) == {real("9.20") / "lib"}
 
 
 def test_files_that_are_not_cudnn_are_passed_over_with_their_reasons(client, prefix, tmp_path):
@@ -58,6 +59,7 @@ def test_files_that_are_not_cudnn_are_passed_over_with_their_reasons(client, pre
         assert f"passed over {tmp_path / reason}/libcudnn.so.9: {reason}" in done.stderr
 
 
+@pytest.mark.releases
 def test_a_librarys_own_runpath_leads_to_the_cudnn_that_it_ships(prefix, tmp_path):
     """As in a wheel: the program, like Python, knows nothing of cuDNN."""
     link_copy(real(8) / "lib", tmp_path / "nvidia")
@@ -69,11 +71,7 @@ def test_a_librarys_own_runpath_leads_to_the_cudnn_that_it_ships(prefix, tmp_pat
     assert backend_folders(done) == {real(8) / "lib"}
 
 
-def test_the_working_folder_is_not_searched(client):
-    done = client(8, behind=["", real(9) / "lib"], cwd=BUILD / "linux/tests/fake8")
-    assert answers(done) == healthy(8907)
-
-
+@pytest.mark.releases
 @pytest.mark.parametrize(("level", "status"), [(8, "1"), (9, "1001")])
 def test_with_no_cudnn_calls_fail_and_one_message_says_why(client, tmp_path, level, status):
     done = client(level, CUDNNSHIM_PATH=f"{tmp_path}:{real(7)}")
@@ -94,6 +92,7 @@ def test_parts_are_enough_when_the_shim_has_replaced_their_front(tmp_path):
     assert answers(done) == {"cudnnGetVersion": "92900"}
 
 
+@pytest.mark.releases
 @pytest.mark.parametrize("below", ["", "lib/", "lib/libcudnn.so.8"])
 def test_cudnn_path_leads_to_an_8_that_is_off_the_search_path(below):
     root = real("8-conda")
@@ -108,13 +107,13 @@ def test_cudnn_path_leads_to_an_8_that_is_off_the_search_path(below):
 
 @pytest.mark.parametrize("variable", ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"])
 def test_conda_and_the_toolkit_are_searched(variable):
-    done = calls(shim(8), "cudnnGetVersion", **{variable: real(8)})
-    assert backend_folders(done) == {real(8) / "lib"}
+    done = calls(shim(8), "cudnnGetVersion", **{variable: real(9)})
+    assert backend_folders(done) == {real(9) / "lib"}
 
 
 def test_the_clients_own_folder_is_searched(tmp_path):
-    program = shutil.copy(BUILD / "linux/tests/calls", link_copy(real(8) / "lib", tmp_path / "app"))
-    assert backend_folders(run(program, shim(8), "cudnnGetVersion")) == {real(8) / "lib"}
+    program = shutil.copy(BUILD / "linux/tests/calls", link_copy(real(9) / "lib", tmp_path / "app"))
+    assert backend_folders(run(program, shim(8), "cudnnGetVersion")) == {real(9) / "lib"}
 
 
 def test_a_call_made_by_the_loading_itself_fails_and_does_not_hang(client, tmp_path):

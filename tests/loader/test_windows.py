@@ -21,6 +21,7 @@ from harness import (
     wine,
 )
 
+pytestmark = pytest.mark.windows
 STAGE = BUILD / "mingw/stage/lib/cudnnshim"
 
 

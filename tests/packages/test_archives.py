@@ -7,7 +7,6 @@ import zipfile
 import pytest
 from harness import (
     CLIENT,
-    LEVELS,
     MINGW,
     NINE_DLLS,
     ROOT,
@@ -21,6 +20,9 @@ from harness import (
 )
 from shipped import environment, package, unpacked
 
+from symbols.registry import LEVELS
+
+pytestmark = pytest.mark.packages
 LICENCES = {"spdlog", "fmt", "CLI11", "nlohmann_json"}
 
 

@@ -6,6 +6,7 @@ import pytest
 from harness import ROOT, real, run
 from shipped import git_url, unpacked
 
+pytestmark = pytest.mark.packages
 EXAMPLES = ROOT / "examples"
 # As frameworks write it: the header's text gives the version.
 FIND_CUDNN = r"""
@@ -48,6 +49,16 @@ def test_fetch_content(tmp_path):
         "FetchContent_MakeAvailable(cudnnshim)"
     )
     expect_the_example_to_run(tmp_path, finding, "cudnnshim::v5")
+
+
+def test_a_missing_dependency_is_downloaded_and_checked(tmp_path):
+    archive = tmp_path / "mirror/gabime/spdlog/archive/v1.13.0.tar.gz"
+    archive.parent.mkdir(parents=True)
+    run("tar", "czf", archive, "-C", ROOT, "LICENSE")
+    options = ("-DCMAKE_DISABLE_FIND_PACKAGE_spdlog=ON", f"-DCUDNNSHIM_SOURCES={tmp_path}/mirror")
+    done = run("cmake", "-S", ROOT, "-B", tmp_path / "build", *options, check=False)
+    assert "No spdlog 1.10 is installed (on Debian, libspdlog-dev)" in done.stdout
+    assert (done.returncode, "does not match expected value" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("suffix", ["lib", "lib64"])

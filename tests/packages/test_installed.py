@@ -3,10 +3,11 @@
 import re
 
 import pytest
-from harness import LEVELS, MINGW, ROOT, dll_exports, elf_exports, real, run
+from harness import MINGW, ROOT, dll_exports, elf_exports, real, run
 
-from symbols.registry import Registry
+from symbols.registry import LEVELS, Registry
 
+pytestmark = pytest.mark.packages
 REGISTRY = Registry.load()
 EXAMPLE = ROOT / "examples/removed_name.c"
 OWN_API = {

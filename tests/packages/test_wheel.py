@@ -11,6 +11,7 @@ from harness import (
     backend_folders,
     build_client,
     healthy,
+    library,
     link_copy,
     mapped,
     real,
@@ -18,7 +19,8 @@ from harness import (
 )
 from shipped import environment, git_url, package, venv_with
 
-WHEEL = package("_x86_64.whl")
+pytestmark = pytest.mark.packages
+WHEEL = "_x86_64.whl"
 NEW = real("9.20") / "lib"
 ACTIVATE = "import cudnnshim; cudnnshim.activate({})\n"
 CALL = "import ctypes, sys\nfor file in sys.argv[1:]: ctypes.CDLL(file).main()\n"
@@ -38,7 +40,7 @@ def with_cudnn(python):
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    return with_cudnn(venv_with(tmp_path_factory.mktemp("wheel") / "my venv é", WHEEL))
+    return with_cudnn(venv_with(tmp_path_factory.mktemp("wheel") / "my venv é", package(WHEEL)))
 
 
 @pytest.fixture(scope="module")
@@ -63,24 +65,31 @@ def test_from_the_wheel(python, old, tmp_path):
 
 
 def test_from_the_wheel_on_the_newest_python(old, tmp_path):
-    python = venv_with(tmp_path / "venv", WHEEL, base=environment("python-newest") / "bin/python")
+    python = venv_with(
+        tmp_path / "venv", package(WHEEL), base=environment("python-newest") / "bin/python"
+    )
     expect_command_and_activate(with_cudnn(python), old, tmp_path)
 
 
-def test_from_a_git_url(old, tmp_path):
-    python = venv_with(tmp_path / "venv", "git+" + git_url(tmp_path / "cudnnshim.git"))
+def test_built_from_a_git_url_by_a_new_python_it_installs_in_an_old_one(old, tmp_path):
+    """The README's commands for a Python that cannot build it."""
+    url = "git+" + git_url(tmp_path / "cudnnshim.git")
+    quickly = {"CMAKE_ARGS": "-DCMAKE_CXX_FLAGS_RELEASE=-O0", "timeout": 1800}
+    run(sys.executable, "-m", "pip", "wheel", url, "-w", tmp_path / "dist", **quickly)
+    (wheel,) = (tmp_path / "dist").iterdir()
+    python = venv_with(tmp_path / "venv", wheel, base=environment("theano-0.9") / "bin/python3.5")
     expect_command_and_activate(with_cudnn(python), old, tmp_path)
 
 
 def test_on_python_3_5(old, tmp_path):
     pip = (sys.executable, "-m", "pip", "install", "--python-version=3.5", "--only-binary=:all:")
-    run(*pip, "--target", tmp_path, WHEEL)
+    run(*pip, "--target", tmp_path, package(WHEEL))
     link_copy(NEW, tmp_path / "nvidia/cudnn/lib")
     python = environment("theano-0.9") / "bin/python3.5"
     done = run(python, "-c", ACTIVATE.format(8) + CALL, old, PYTHONPATH=tmp_path)
     assert (answers(done), backend_folders(done)) == (healthy(8907), {NEW})
     version = run(python, "-m", "cudnnshim", "--version", PYTHONPATH=tmp_path).stdout
-    assert version == f"cudnnshim {WHEEL.name.split('-')[1]}\n"
+    assert version == f"cudnnshim {package(WHEEL).name.split('-')[1]}\n"
 
 
 def test_a_program_outside_python_gets_the_cudnn_that_pip_put_beside_the_shim(python, tmp_path):
@@ -117,6 +126,15 @@ def test_a_level_reaches_a_bundled_front_anywhere(python, tmp_path, level):
 def test_activate_after_the_import_warns(python):
     script = f"import ctypes; ctypes.CDLL('{NEW}/libcudnn.so.9')\n" + ACTIVATE.format("")
     assert f":2: RuntimeWarning: {NEW}/libcudnn.so.9 is loaded" in run(python, "-c", script).stderr
+
+
+def test_activate_steps_aside_for_a_cudnn_with_a_function_that_it_lacks(python, tmp_path):
+    front = library(tmp_path / "libcudnn.so.9", "int cudnnBrandNew(void) { return 42; }")
+    script = (
+        ACTIVATE.format("") + "import ctypes; print(ctypes.CDLL('libcudnn.so.9').cudnnBrandNew())"
+    )
+    done = run(python, "-c", script, LD_LIBRARY_PATH=tmp_path)
+    assert (done.stdout, f"{front} has cudnnBrandNew" in done.stderr) == ("42\n", True)
 
 
 @pytest.mark.parametrize("level", ["3", "8.9", "'{}'"])

@@ -15,6 +15,7 @@ from harness import (
 )
 from shipped import environment, package
 
+pytestmark = pytest.mark.packages
 ACTIVATE = "import cudnnshim; cudnnshim.activate()\n"
 CALL = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()\n"
 

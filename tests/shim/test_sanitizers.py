@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from harness import BUILD, answers, real, run, shim
 
+pytestmark = pytest.mark.sanitizers
+
 
 def sanitized(build, program, *words, backend=None, **options):
     # TSan cannot start where addresses are as random as on recent kernels.

@@ -17,7 +17,6 @@ BASE_PYTHON = Path(sys.executable).resolve()
 PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
 EIGHT_DLLS, NINE_DLLS = (BUILD / f"cudnn/{major}-windows/bin" for major in (8, 9))
 MINGW = "x86_64-w64-mingw32-gcc-posix"
-LEVELS = range(4, 10)
 
 
 def real(name):
@@ -72,7 +71,7 @@ def calls(*words, path=(), **options):
 
 
 def crash(level_or_file, *words, **options):
-    """Runs clients/crash.cpp, on fake/faulty.cpp unless CUDNNSHIM_PATH is given."""
+    """Runs clients/crash.cpp, on stand_ins/faulty.cpp unless CUDNNSHIM_PATH is given."""
     file = shim(level_or_file) if isinstance(level_or_file, int) else level_or_file
     return run(BUILD / "linux/tests/crash", file, *words, **{"CUDNNSHIM_PATH": FAULTY} | options)
 

@@ -9,6 +9,8 @@ from harness import BUILD, ROOT, dll_exports, elf_exports, real, run
 from symbols.header_reader import read_headers
 from symbols.registry import DATA, Registry
 
+REAL_LEVELS = [*(pytest.param(old, marks=pytest.mark.releases) for old in (7, 8)), 9]
+
 
 def symbols(*arguments, check=True):
     return run(sys.executable, "-m", "symbols", *arguments, cwd=ROOT, check=check)
@@ -30,7 +32,7 @@ def drop_lines(file, *words):
     file.write_text("".join(kept))
 
 
-@pytest.mark.parametrize("level", [7, 8, 9])
+@pytest.mark.parametrize("level", REAL_LEVELS)
 def test_our_header_declares_just_what_nvidias_does(level):
     nvidia = read_headers(real(level) / "include")
     assert len(nvidia.functions) > 200
@@ -38,12 +40,13 @@ def test_our_header_declares_just_what_nvidias_does(level):
     assert read_headers(BUILD / f"linux/generated/v{level}/include") == nvidia
 
 
-@pytest.mark.parametrize("level", [7, 8, 9])
+@pytest.mark.parametrize("level", REAL_LEVELS)
 def test_the_registry_has_just_what_nvidia_exports(level):
     exported = elf_exports(real(level) / f"lib/libcudnn.so.{level}")
     assert exported == dict.fromkeys(Registry.load().exports(level), f"libcudnn.so.{level}")
 
 
+@pytest.mark.windows
 def test_nvidias_dll_exports_the_same():
     assert dll_exports(real("9-windows") / "bin/cudnn64_9.dll") == set(Registry.load().exports(9))
 

@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import re
 import subprocess
 
 import pytest
@@ -53,12 +52,11 @@ def chosen(report, index=0):
     return report["choices"][index]["installs"][0]["folder"]
 
 
+@pytest.mark.releases
 def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
     done = tool("doctor", path=[cublas], CUDNNSHIM_PATH=joined(OLD, EIGHT), HOME=real(8).parent)
     assert (done.returncode, done.stderr) == (0, "")
-    # This machine may have a cuDNN of its own.
-    text = re.sub(r"note: .* is of another install.*\n.*\n", "", done.stdout)
-    assert text.splitlines() == [
+    assert done.stdout.splitlines() == [
         "cuDNN for level 9:",
         "* 9.2.1 for CUDA 11, GPUs 5.0 to 9.0, complete: ~/9.2/lib (CUDNNSHIM_PATH)",
         "    chosen: it is not older than the level",
@@ -97,12 +95,17 @@ def test_wrong_usage_exits_with_2(words, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.releases
 @pytest.mark.parametrize("name", [7, 8, "9.2", "9-jit", 9])
 def test_a_complete_folder_passes_whatever_the_machine_lacks(name):
-    report = doctor(f' "{real(name)}/" ')
+    report = on_gpu("21", 8000, f' "{real(name)}/" ')
     assert (report["healthy"], report["choices"][0]["confirmed"]) == (True, "it loads")
+    assert finding(report, "note", "and this one has 2.1") == ""
+    lacks_cublas = any("needs libcublasLt" in each["cause"] for each in report["findings"])
+    assert lacks_cublas == (name in (8, "9.2", 9))
 
 
+@pytest.mark.releases
 @pytest.mark.parametrize(
     ("part", "fault", "cause"),
     [
@@ -120,6 +123,7 @@ def test_a_bad_part_is_named(tmp_path, part, fault, cause):
     assert finding(report, "problem", cause).endswith('"nvidia-cudnn-cu13==9.20.0.*"')
 
 
+@pytest.mark.releases
 def test_an_8_off_the_search_path(tmp_path, cublas):
     program = build_client(tmp_path / "my app", 8)
     report = doctor(program, path=[cublas], CUDNN_PATH=real(8))
@@ -137,6 +141,7 @@ def test_a_part_of_another_install_on_the_search_path(tmp_path, cublas, stray):
     assert finding(report, "note", f"{tmp_path / stray} is of another install")
 
 
+@pytest.mark.releases
 def test_an_incomplete_install_first_and_a_complete_one_later(tmp_path, cublas):
     incomplete = broken_install(tmp_path, "heuristic", "missing").parent
     path = [incomplete, OLD, cublas]
@@ -163,6 +168,7 @@ def test_a_missing_cublas(tmp_path):
     assert finding(report, "problem", "needs libcublasLt.so.12") == "pip install nvidia-cublas-cu12"
 
 
+@pytest.mark.releases
 def test_a_pascal_card_gets_the_older_install(cublas):
     report = on_gpu("61", 13000, "--no-gpu-test", path=[NEW, OLD, cublas])
     assert (report["healthy"], chosen(report)) == (True, str(OLD))
@@ -188,12 +194,14 @@ def test_which_cudnn_fits(gpu, cuda, pip, conda):
     assert (fits["pip"], fits["conda"]) == (pip, conda)
 
 
+@pytest.mark.releases
 def test_a_kepler_card_with_only_9(cublas):
     report = on_gpu("37", 11040, path=[cublas], CUDNNSHIM_PATH=OLD)
     cause = "this one has 3.7. cuDNN 8.7 for CUDA 11 is the last that fits"
     assert finding(report, "problem", cause) == 'pip install "nvidia-cudnn-cu11<8.8"'
 
 
+@pytest.mark.releases
 def test_a_programs_level_imports_and_rpath(tmp_path, cublas):
     source = """int cudnnCreate(), cudnnGetConvolutionForwardAlgorithm(), cudnnSetBackdoor();
         int use(void) {
@@ -230,6 +238,7 @@ def test_a_client_that_opens_cudnn_by_name_or_has_it_inside(tmp_path):
     assert finding(doctor(inside), "note", "has cuDNN linked in statically") == ""
 
 
+@pytest.mark.releases
 def test_a_venv_with_a_bundled_front_and_a_framework_of_another_major(tmp_path, cublas):
     python = venv(tmp_path)
     packages = tmp_path / PACKAGES
@@ -343,6 +352,7 @@ def test_the_gpu_test_on_stand_ins(tmp_path, also, cause):
         assert report["choices"][0]["confirmed"] == "it loads, and convolves correctly"
 
 
+@pytest.mark.windows
 def test_on_windows_a_missing_or_32_bit_zlib(needs_zlib, tmp_path):
     zlib = (BUILD / "mingw/stage/bin/zlibwapi.dll").read_bytes()
     (tmp_path / "zlibwapi.dll").write_bytes(zlib.replace(b"PE\0\0d\x86", b"PE\0\0L\1"))
@@ -350,6 +360,7 @@ def test_on_windows_a_missing_or_32_bit_zlib(needs_zlib, tmp_path):
     assert finding(report, "note", "needs zlibwapi.dll, and no 64-bit one is installed")
 
 
+@pytest.mark.windows
 def test_on_windows_dlls_below_bin(program_files, tmp_path):
     runtime = library(
         tmp_path / "cudart64_110.dll", "int cudaFree(void) { return 0; }", compiler=MINGW

@@ -25,6 +25,7 @@ from harness import (
 NEW = real("9.20") / "lib"
 
 
+@pytest.mark.releases
 def test_it_works_out_the_level_and_beats_rpath(tmp_path):
     program = build_client(tmp_path / "app", 7, f"-Wl,--disable-new-dtags,-rpath,{real(7)}/lib")
     done = tool("run", "--cudnn", NEW, "--trace=Summary", "--", "app", PATH=tmp_path)
@@ -33,6 +34,7 @@ def test_it_works_out_the_level_and_beats_rpath(tmp_path):
     assert "cudnnGetVersion() -> 7605" in tool("run", "--trace", "--", program).stderr
 
 
+@pytest.mark.releases
 def test_a_bundled_front_from_a_folder_with_a_space(prefix, tmp_path):
     (front,) = real("ctranslate2").glob("libcudnn-*")
     program = build_client(tmp_path / "app", 8, f"-Wl,-rpath,{front.parent}", front=front)
@@ -80,6 +82,7 @@ def test_arguments_signals_and_the_exit_code_pass_through():
     assert (missing.returncode, "cannot run no-such-program" in missing.stderr) == (127, True)
 
 
+@pytest.mark.windows
 def test_on_windows_arguments_and_the_exit_code_pass_through(tmp_path):
     (tmp_path / "echo.c").write_text(
         "#include <stdio.h>\nint main(int n, char** a) {"
@@ -91,6 +94,7 @@ def test_on_windows_arguments_and_the_exit_code_pass_through(tmp_path):
     assert (done.returncode, done.stdout) == (77, "|".join(words) + "|")
 
 
+@pytest.mark.windows
 def test_on_windows_a_bundled_front_gets_parts_and_a_whole_cudnn_beside_gets_a_warning(tmp_path):
     program = windows(build_client(tmp_path / "app.exe", 8, compiler=MINGW))
     for beside in ([], ["cudnn64_8.dll"]):

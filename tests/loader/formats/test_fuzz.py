@@ -6,6 +6,7 @@ import struct
 import pytest
 from harness import MINGW, ROOT, library, run
 
+pytestmark = pytest.mark.sanitizers
 SOURCE = "int answer = 42;"
 SMALL = ("-nostdlib", "-s")
 
@@ -38,7 +39,9 @@ def test_a_reader_survives(tmp_path, seed):
     name = seed.__name__.removeprefix("seed_")
     (tmp_path / "corpus").mkdir()
     seed(tmp_path / "corpus")
-    sources = (ROOT / f"{folder}/{name}.cpp" for folder in ("tests/fuzz", "loader/formats"))
+    sources = (
+        ROOT / f"{folder}/{name}.cpp" for folder in ("tests/loader/formats/fuzz", "loader/formats")
+    )
     flags = ("-std=c++20", "-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover")
     run("clang++", *flags, f"-I{ROOT}", *sources, "-o", tmp_path / "fuzzer")
     limits = ("-seed=1", "-runs=60000", "-timeout=10", "-malloc_limit_mb=128")

@@ -8,6 +8,7 @@ from harness import CLIENT, ROOT, answers, healthy, mapped, real, run
 NEWEST = 92900
 
 
+@pytest.mark.releases
 def test_a_program_linked_against_real_8_runs_on_real_9(prefix, tmp_path):
     program = tmp_path / "report"
     run(
@@ -31,14 +32,14 @@ def test_a_program_linked_against_real_8_runs_on_real_9(prefix, tmp_path):
 @pytest.mark.parametrize(
     ("level", "backend", "version"),
     [
-        (5, 7, 5110),
-        (5, 8, 5110),
+        pytest.param(5, 7, 5110, marks=pytest.mark.releases),
+        pytest.param(5, 8, 5110, marks=pytest.mark.releases),
         (5, 9, 5110),
         (6, 9, 6021),
-        (7, 7, 7605),
-        (7, 8, 7605),
+        pytest.param(7, 7, 7605, marks=pytest.mark.releases),
+        pytest.param(7, 8, 7605, marks=pytest.mark.releases),
         (7, 9, 7605),
-        (8, 8, 8907),
+        pytest.param(8, 8, 8907, marks=pytest.mark.releases),
         (9, 9, NEWEST),
     ],
 )
@@ -48,6 +49,7 @@ def test_each_level_reports_its_own_version_and_statuses(client, level, backend,
     assert done.stderr == ""
 
 
+@pytest.mark.releases
 def test_level_9_on_8_works_with_one_warning(client):
     done = client(9, CUDNNSHIM_PATH=real(8))
     assert answers(done) == healthy(90000, 9)

@@ -1,4 +1,4 @@
-// What the libFuzzer targets share. scenarios/test_fuzz.py builds and runs them.
+// What the libFuzzer targets share. test_fuzz.py builds and runs them.
 #pragma once
 
 #include <sstream>
@@ -24,7 +24,8 @@ inline void ask_everything(Image& image, BoundedFile& file) {
   if (const auto address = image.exported("answer")) file.number<int>(image.offset_of(*address));
   image.section(".nv_fatbin");
   image.label();
-  image.imported("S");
+  image.imports("S");
+  image.exports("a");
 }
 
 }  // namespace cudnnshim::loader
