@@ -39,7 +39,12 @@ std::optional<os::Path> base_behind(const os::Path& front, int major, const os::
   const os::Path beside = front.parent_path() / base_name(major);
   const bool has_whole_name = LibraryName(canonical(beside, error)).version.size() > 1;
   if (major >= 9 && has_whole_name) return beside;
-  return find_on(search_path_of(front, *library, path), base_name(major));
+  // The front looks only at the first call, and by then the program may have changed its folder.
+  os::Places later = search_path_of(front, *library, path);
+  if (!is_same(".", os::starting_folder())) {
+    std::erase_if(later, [](const os::Place& place) { return place.was_relative; });
+  }
+  return find_on(later, base_name(major));
 }
 
 }  // namespace cudnnshim::loader

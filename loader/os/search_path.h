@@ -40,6 +40,7 @@ struct Place {
   Path path;  // Absolute. A folder, or one file.
   Origin origin;
   bool is_below = false;  // It is a subfolder of the place that has that origin.
+  bool was_relative = false;
 };
 
 using Places = std::vector<Place>;

@@ -87,9 +87,10 @@ Places search_path(const Path& client) {
   Places places;
   for (auto folder = folders.begin(); folder != first_own; ++folder) {
     // An empty entry arrives as ".".
-    places.push_back({from_start(*folder), in_variable.contains(*folder / "") ? Origin::library_path
-                                           : *folder == "." ? Origin::working_folder
-                                                            : Origin::rpath});
+    const Origin origin = in_variable.contains(*folder / "") ? Origin::library_path
+                          : *folder == "."                   ? Origin::working_folder
+                                                             : Origin::rpath;
+    places.push_back({from_start(*folder), origin, false, folder->is_relative()});
   }
   const Places cached = cached_places();
   places.insert(places.end(), cached.begin(), cached.end());

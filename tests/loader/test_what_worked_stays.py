@@ -65,7 +65,7 @@ class Layout:
                 file.rename(extra / file.name)
             path.insert(0, extra)
         self.variables = {"LD_LIBRARY_PATH": joined(*path), "CUDNN_PATH": self.folders[0]}
-        self.program = self.build()
+        self.program, self.later = self.build(), self.random.choice([".", "/"])
 
     def some_folders(self):
         return self.random.sample(self.folders, self.random.randint(0, 2))
@@ -94,7 +94,7 @@ class Layout:
         return user(self.root / "program", "-DONLY_MAIN", *own, found, *libraries)
 
     def outcome(self, *launcher):
-        done = run(*launcher, self.program, "/", cwd=self.cwd, check=False, **self.variables)
+        done = run(*launcher, self.program, self.later, cwd=self.cwd, check=False, **self.variables)
         return outcome(done), done.stderr
 
 
