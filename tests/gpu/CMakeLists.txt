@@ -1,12 +1,13 @@
-add_library(reference STATIC ../reference/layers.cpp ../reference/rnn.cpp ../reference/tape.cpp)
+set(selftest ${PROJECT_SOURCE_DIR}/loader/cli/selftest)
+add_library(reference STATIC ${selftest}/reference/layers.cpp ${selftest}/reference/rnn.cpp ${selftest}/reference/tape.cpp)
 target_link_libraries(reference PUBLIC cudnnshim_symbols)
 target_compile_options(reference PRIVATE -O2)
-cudnnshim_doctest(reference ../reference/reference_test.cpp)
+cudnnshim_doctest(reference ../loader/cli/selftest/reference_test.cpp)
 target_link_libraries(reference_tests PRIVATE reference)
 add_test(NAME reference COMMAND reference_tests)
 
 # One folder, so that it and the stage are all that a machine with a GPU needs.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ${selftest}/checks/*.cpp)
 add_executable(gpu_tests ${sources})
 target_link_libraries(gpu_tests PRIVATE reference test_support)
 target_link_options(gpu_tests PRIVATE -static-libstdc++)

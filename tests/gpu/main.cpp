@@ -5,7 +5,7 @@
 #include <iostream>
 #include <map>
 
-#include "tests/gpu/device.h"
+#include "loader/cli/selftest/checks/device.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "tests/gpu/device.h"
+#include "loader/cli/selftest/checks/device.h"
 
 #include <cmath>
 #include <cstring>

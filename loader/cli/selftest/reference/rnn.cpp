@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tests/reference/layers.h"
+#include "loader/cli/selftest/reference/layers.h"
 
 namespace cudnnshim::reference {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/reference/layers.h"
+#include "loader/cli/selftest/reference/layers.h"
 
 namespace cudnnshim::reference {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include "tests/reference/layers.h"
+#include "loader/cli/selftest/reference/layers.h"
 #include "tests/support/cudnn.h"
 
 namespace cudnnshim::test {

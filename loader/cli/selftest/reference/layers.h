@@ -2,7 +2,7 @@
 #pragma once
 
 #include "registry/api.h"
-#include "tests/reference/tape.h"
+#include "loader/cli/selftest/reference/tape.h"
 
 namespace cudnnshim::reference {
 

@@ -1,7 +1,7 @@
 #include <array>
 #include <cstring>
 
-#include "tests/gpu/device.h"
+#include "loader/cli/selftest/checks/device.h"
 
 namespace cudnnshim::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tests/reference/layers.h"
+#include "loader/cli/selftest/reference/layers.h"
 
 namespace cudnnshim::reference {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <optional>
 
-#include "tests/gpu/device.h"
+#include "loader/cli/selftest/checks/device.h"
 
 namespace cudnnshim::test {
 namespace {

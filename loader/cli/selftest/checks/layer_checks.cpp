@@ -1,7 +1,7 @@
 // Pooling, activation, addition and batch normalisation, each in its level's own spelling.
 #include <cmath>
 
-#include "tests/gpu/device.h"
+#include "loader/cli/selftest/checks/device.h"
 
 namespace cudnnshim::test {
 namespace {

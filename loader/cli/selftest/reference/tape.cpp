@@ -1,4 +1,4 @@
-#include "tests/reference/tape.h"
+#include "loader/cli/selftest/reference/tape.h"
 
 #include <cmath>
 #include <random>

@@ -1,7 +1,7 @@
 // A convolution through the graph API, built as cudnn-frontend builds it against cuDNN 8.
 #include <array>
 
-#include "tests/gpu/device.h"
+#include "loader/cli/selftest/checks/device.h"
 
 namespace cudnnshim::test {
 namespace {
