@@ -6,6 +6,7 @@
 #include "loader/cli/doctor/trial.h"
 #include "loader/cli/install/install.h"
 #include "loader/cli/run/run.h"
+#include "loader/cli/selftest/selftest.h"
 #include "loader/formats/names.h"
 #include "loader/os/command.h"
 
@@ -27,6 +28,7 @@ class Tool {
       const os::Path path = resolve(target_);
       uninstall(is_directory(path) ? canonical(path) : named_target().path, is_dry_run_);
     });
+    add_selftest();
     add_confirm();
   }
 
@@ -94,6 +96,23 @@ class Tool {
     command->callback(std::move(action));
   }
 
+  void add_selftest() {
+    const CLI::Range is_level(levels.front(), levels.back());
+    CLI::App* command = app_.add_subcommand(
+        "selftest", "Compute through the shim on this GPU, and compare with float64");
+    command->add_flag("--json", selftest_.as_json, "Print the report as JSON");
+    command->add_option("--level", selftest_.level, "Only as a program built for this cuDNN major")
+        ->check(is_level);
+    command->add_flag("--bench", selftest_.with_bench,
+                      "Also time each adapted call beside the native one");
+    command->callback([this] { exit_code_ = static_cast<int>(selftest::run(selftest_)); });
+
+    CLI::App* child = app_.add_subcommand(selftest::child_command)->group("");
+    child->allow_extras();
+    child->add_option("--level", selftest_.level)->required()->check(is_level);
+    child->callback([this, child] { selftest::run_families(selftest_.level, child->remaining()); });
+  }
+
   void add_confirm() {
     CLI::App* command = app_.add_subcommand("confirm")->group("");
     command->add_option("--level", run_.level)->required();
@@ -110,6 +129,7 @@ class Tool {
   bool is_dry_run_ = false;
   DoctorOptions doctor_;
   RunOptions run_;
+  selftest::Options selftest_;
   int exit_code_ = healthy;
 };
 

@@ -57,7 +57,9 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
 
   std::array<char, 4096> text{};
   std::rewind(output);
-  finished.output.assign(text.data(), std::fread(text.data(), 1, text.size(), output));
+  while (const size_t size = std::fread(text.data(), 1, text.size(), output)) {
+    finished.output.append(text.data(), size);
+  }
   std::fclose(output);
   return finished;
 }

@@ -76,8 +76,9 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
   }
   DWORD size = 0;
   SetFilePointer(output, 0, nullptr, FILE_BEGIN);
-  ReadFile(output, text.data(), text.size(), &size, nullptr);
-  finished.output.assign(text.data(), size);
+  while (ReadFile(output, text.data(), text.size(), &size, nullptr) && size != 0) {
+    finished.output.append(text.data(), size);
+  }
   for (HANDLE handle : {output, child.hProcess, child.hThread}) CloseHandle(handle);
   return finished;
 }

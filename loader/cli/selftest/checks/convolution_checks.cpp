@@ -1,195 +1,235 @@
-#include <array>
-#include <cstring>
+// Convolutions of every geometry, and every algorithm that a search offers.
+#include <algorithm>
 
-#include "loader/cli/selftest/checks/device.h"
+#include "loader/cli/selftest/checks/convolution.h"
+#include "loader/cli/selftest/checks/families.h"
+#include "loader/cli/selftest/checks/samples.h"
 
-namespace cudnnshim::test {
+namespace cudnnshim::selftest {
 namespace {
 
-constexpr size_t plenty = 256 << 20;
-
 struct Geometry {
-  Images x, w, y;
-  int pad, stride;
+  const char* name;
+  int first_level;
+  Support support;
+  ConvolutionShape shape;
+  cudnnTensorFormat_t format = CUDNN_TENSOR_NCHW;
 };
 
-// The first is wide enough for tensor cores, where TF32 would show.
-constexpr std::array<Geometry, 2> geometries{
-    {{{2, 32, 6}, {32, 32, 3}, {2, 32, 6}, 1, 1}, {{3, 3, 11}, {5, 3, 5}, {3, 5, 4}, 0, 2}}};
+// Most algorithms take only this kind.
+Geometry plain_geometry() {
+  return {"3x3", 4, Support::required, {{2, 8, 6, 6}, {8, 8, 3, 3}, {{1, 1}, {1, 1}}}};
+}
 
-struct Case {
-  Case(int level, const Geometry& geometry, cudnnDataType_t data_type)
-      : cudnn(Cudnn::at(level)), g(geometry), type(data_type) {}
+// No two numbers that could be swapped are the same.
+Geometry uneven_geometry() {
+  return {"not square", 4, Support::required, {{3, 2, 9, 11}, {5, 2, 3, 4}, {{1, 2}, {2, 3}}}};
+}
 
-  Cudnn& cudnn;
-  Geometry g;
-  cudnnDataType_t type;
-  cudnnHandle_t handle = handle_of(cudnn);
-  Buffer x{random_values(g.x.elements()), type};
-  Buffer w{random_values(g.w.elements()), type};
-  Buffer dy{random_values(g.y.elements()), type};
-  Buffer space{plenty};
-  reference::Outcome expected = evaluate(reference::convolution(g.x, g.w, g.y, g.pad, g.stride),
-                                         {x.values(), w.values()}, {dy.values()});
-  Tensor xd = cudnn.tensor(g.x.sizes(), type);
-  Tensor yd = cudnn.tensor(g.y.sizes(), type);
-  Filter wd = cudnn.filter(g.w.sizes(), type);
-  Convolution conv = cudnn.convolution(g.pad, g.stride, wide(type));
+std::vector<Geometry> geometries() {
+  const auto required = Support::required, optional = Support::optional;
+  return {
+      plain_geometry(),
+      uneven_geometry(),
+      {"flipped filter",
+       4,
+       required,
+       {{2, 3, 5, 7}, {4, 3, 2, 3}, {{0, 1}, {1, 2}}, 1, CUDNN_CONVOLUTION}},
+      {"3-D", 4, optional, {{2, 2, 4, 5, 7}, {3, 2, 2, 3, 4}, {{0, 1, 2}, {1, 2, 3}}}},
+      {"NHWC", 4, optional, {{2, 8, 5, 7}, {16, 8, 3, 2}, {{1, 0}, {1, 2}}}, CUDNN_TENSOR_NHWC},
+      {"dilated", 6, required, {{2, 3, 9, 10}, {4, 3, 3, 2}, {{2, 1}, {1, 1}, {2, 3}}}},
+      {"groups", 7, required, {{2, 6, 5, 7}, {9, 2, 3, 3}, {{1, 1}, {1, 1}}, 3}},
+  };
+}
 
-  // Each runs with just `size` bytes of workspace, and gives the error.
-  double run(cudnnConvolutionFwdAlgo_t algo, size_t size) {
-    const Buffer y(g.y.elements(), type);
-    OK(cudnn.cudnnConvolutionForward(handle, one(type), xd, x, wd, w, conv, algo, Buffer(size),
-                                     size, zero(), yd, y));
-    return y.error(expected.outputs[0]);
-  }
+// Old GPUs lack some kernels for half.
+Support support_of(const Geometry& geometry, cudnnDataType_t type) {
+  return type == CUDNN_DATA_HALF ? Support::optional : geometry.support;
+}
 
-  double run(cudnnConvolutionBwdDataAlgo_t algo, size_t size) {
-    const Buffer dx(g.x.elements(), type);
-    OK(cudnn.cudnnConvolutionBackwardData(handle, one(type), wd, w, yd, dy, conv, algo,
-                                          Buffer(size), size, zero(), xd, dx));
-    return dx.error(expected.gradients[0]);
-  }
-
-  double run(cudnnConvolutionBwdFilterAlgo_t algo, size_t size) {
-    const Buffer dw(g.w.elements(), type);
-    OK(cudnn.cudnnConvolutionBackwardFilter(handle, one(type), xd, x, yd, dy, conv, algo,
-                                            Buffer(size), size, zero(), wd, dw));
-    return dw.error(expected.gradients[1]);
-  }
-
-  // Levels 8 and 9 have TF32 by default, as the real libraries do.
-  [[nodiscard]] double limit() const {
-    return cudnn.level >= 8 && type == CUDNN_DATA_FLOAT ? 500 : 1;
-  }
-
-  template <class Preference, class Algo, class Choose, class Size, class... Problem>
-  void check_choice(const Choose& choose, const Size& size_for, Problem... problem) {
-    const std::array<size_t, 3> limits{0, plenty, 4096};
-    for (int preference = 0; preference < 3; ++preference) {
-      Algo algo{};
-      size_t size = 0;
-      OK(choose(handle, problem..., static_cast<Preference>(preference), 4096, &algo));
-      OK(size_for(handle, problem..., algo, &size));
-      INFO("preference ", preference, ", algorithm ", algo);
-      CHECK(size <= limits[preference]);
-      CHECK(run(algo, size) < 1);
+std::vector<std::string> setters_for(const Cudnn& cudnn, const ConvolutionShape& shape) {
+  std::vector<std::string> names;
+  for (const std::string rank : {"2d", "Nd"}) {
+    for (const char* ending : {"", "_v2", "_v3", "_v4", "_v5"}) {
+      const std::string name = "cudnnSetConvolution" + rank + "Descriptor" + ending;
+      if (cudnn.has(name) && (rank == "Nd" || shape.x.size() == 4)) names.push_back(name);
     }
   }
+  return names;
+}
 
-  // Runs every result that claims to work, read in the level's own layout.
-  template <class Perf, class Search>
-  void check_results(Search search) {
-    constexpr int capacity = 16;
-    const size_t stride = cudnn.level <= 5 ? 24 : sizeof(Perf);
-    std::array<Perf, capacity> array{};
-    int count = 0;
-    if (cudnn.level >= 7) OK(cudnn.cudnnSetConvolutionMathType(conv, CUDNN_DEFAULT_MATH));
-    OK(search(capacity, &count, array.data()));
-    REQUIRE(count > 0);
-    CHECK(array[0].status == CUDNN_STATUS_SUCCESS);
-    for (int i = 0; i < count; ++i) {
-      Perf result{};
-      std::memcpy(&result, reinterpret_cast<char*>(array.data()) + i * stride, stride);
-      INFO("result ", i, ", algorithm ", result.algo, ", math ", result.mathType);
-      CHECK(enum_info(result.algo).name(result.algo, cudnn.level) != nullptr);
-      CHECK(enum_info(result.status).name(result.status, cudnn.level) != nullptr);
+int fastest(Cudnn& cudnn, Convolution& convolution, const Pass& pass) {
+  if (cudnn.level <= 7)
+    return convolution.by_preference(pass, CUDNN_CONVOLUTION_FWD_PREFER_FASTEST, 0);
+  // A result may be for other math, and then says nothing of ours.
+  for (const Performance& result : convolution.ranked(pass)) {
+    if (result.status == CUDNN_STATUS_SUCCESS && result.mathType == convolution.math)
+      return result.algo;
+  }
+  return 0;
+}
+
+void compare_passes(Suite& suite, const ConvolutionOptions& options) {
+  Convolution convolution(suite.cudnn, options);
+  if (suite.cudnn.level >= 8 && options.type == CUDNN_DATA_FLOAT)
+    convolution.set_math(CUDNN_FMA_MATH);
+  ConvolutionData data(options);
+  for (const Pass& pass : passes) {
+    const int algo = fastest(suite.cudnn, convolution, pass);
+    for (const Blend& blend : {Blend(1, 0, options.type), Blend(0.75, -1.5, options.type)}) {
+      convolution.compare(suite, pass, data, algo, convolution.workspace(pass, algo), blend);
+    }
+  }
+}
+
+void compare_level_4_spellings(Suite& suite, const ConvolutionOptions& options) {
+  Convolution convolution(suite.cudnn, options);
+  ConvolutionData data(options);
+  for (const Pass& pass : std::span(passes).subspan(1)) {
+    for (const char* ending : {"_v2", "_v3"}) {
+      convolution.compare(suite, pass, data, 0, convolution.workspace(pass, 0),
+                          {0.75, -1.5, options.type}, ending);
+    }
+  }
+}
+
+void compare_fused(Suite& suite, const ConvolutionOptions& options) {
+  Convolution convolution(suite.cudnn, options);
+  ConvolutionData data(options);
+  const size_t count = elements(data.sizes[2]), filters = options.shape.w[0];
+  const int algo = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
+  const size_t work_size = convolution.workspace(forward_pass, algo);
+  const Blend blend(0.75, -1.5, options.type);
+  const Buffer z = blend.output(count);
+  const Buffer bias(random_values(filters), options.type), y(count, options.type), work(work_size);
+  convolution.run_fused(data, {algo, work, work_size, blend, y}, z, bias);
+  Values expected = blend.of(data.expected(forward_pass), z.given());
+  for (size_t i = 0; i < count; ++i) {
+    expected[i] =
+        std::max(expected[i] + bias.given()[i / elements(data.sizes[2], 2) % filters], 0.0);
+  }
+  suite.compare("y", y.values(), expected,
+                limit_for(options.type, suite.cudnn.level, convolution.math));
+}
+
+// cuDNN does not define the order of the matrix's rows and columns, so the values are sorted.
+void compare_im2col(Suite& suite, const ConvolutionOptions& options) {
+  const ConvolutionData data(options);
+  Values expected = reference::patches(options.shape, data.operands[0].given());
+  const Buffer columns(Values(expected.size(), 2), options.type);
+  Convolution(suite.cudnn, options).im2col(data, columns);
+  const auto sorted = [](const Values& values) {
+    const std::multiset<double> set(values.begin(), values.end());
+    return Values(set.begin(), set.end());
+  };
+  suite.compare("the matrix", sorted(columns.values()), sorted(expected), limit_for(options.type));
+}
+
+void compare_preferences(Suite& suite, const ConvolutionOptions& options) {
+  constexpr size_t stated = 4096;
+  Convolution convolution(suite.cudnn, options);
+  ConvolutionData data(options);
+  for (const Pass& pass : passes) {
+    for (const auto preference :
+         {CUDNN_CONVOLUTION_FWD_NO_WORKSPACE, CUDNN_CONVOLUTION_FWD_SPECIFY_WORKSPACE_LIMIT}) {
+      const int algo = convolution.by_preference(pass, preference, stated);
+      const size_t size = convolution.workspace(pass, algo);
+      Suite::expect(size <= (preference == CUDNN_CONVOLUTION_FWD_NO_WORKSPACE ? 0 : stated),
+                    "algorithm " + std::to_string(algo) + " needs more workspace than was allowed");
+      convolution.compare(suite, pass, data, algo, size, {1, 0, options.type});
+    }
+  }
+}
+
+bool is_algorithm_at(int level, const Pass& pass, int algo) {
+  const EnumInfo names = &pass == &passes[0]   ? enum_info(cudnnConvolutionFwdAlgo_t{})
+                         : &pass == &passes[1] ? enum_info(cudnnConvolutionBwdDataAlgo_t{})
+                                               : enum_info(cudnnConvolutionBwdFilterAlgo_t{});
+  return names.name(algo, level) != nullptr;
+}
+
+enum class Search { ranking, find, find_ex };
+
+// Runs every result that claims to work, with the math and the space that it states.
+void compare_results(Suite& suite, const ConvolutionOptions& options, Search search) {
+  constexpr size_t space = 1 << 20;
+  const int level = suite.cudnn.level;
+  ConvolutionData data(options);
+  for (const Pass& pass : passes) {
+    Convolution convolution(suite.cudnn, options);
+    const std::vector<Performance> results = search == Search::ranking ? convolution.ranked(pass)
+                                             : search == Search::find
+                                                 ? convolution.found(pass)
+                                                 : convolution.found_on(pass, data, space);
+    Suite::expect(results[0].status == CUDNN_STATUS_SUCCESS, "the first result is a failure");
+    for (const Performance& result : results) {
+      // A backend of the level's own major may be newer than the registry.
+      Suite::expect(level == suite.cudnn.backend.major ||
+                        (is_algorithm_at(level, pass, result.algo) &&
+                         enum_info(result.status).name(result.status, level) != nullptr),
+                    "a result has an algorithm or a status that the level lacks");
       if (result.status != CUDNN_STATUS_SUCCESS) continue;
-      if (cudnn.level >= 7) OK(cudnn.cudnnSetConvolutionMathType(conv, result.mathType));
-      CHECK(run(result.algo, result.memory) < limit());
-    }
-  }
-};
-
-template <class Check>
-void for_each_case(int first_level, int last_level, Check check) {
-  for (int level = first_level; level <= last_level; ++level) {
-    for (const Geometry& geometry : geometries) {
-      for (const auto type : {CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE, CUDNN_DATA_HALF}) {
-        INFO("level ", level, ", channels ", geometry.x.channels, ", type ", type);
-        Case test(level, geometry, type);
-        check(test);
-      }
+      if (level >= 7) convolution.set_math(result.mathType);
+      // The ranking's sizes are estimates, and cuDNN tells its users to ask again.
+      const size_t size =
+          search == Search::ranking ? convolution.workspace(pass, result.algo) : result.memory;
+      convolution.compare(suite, pass, data, result.algo, size, {1, 0, options.type});
     }
   }
 }
 
-TEST_CASE("convolution: the algorithm chosen by preference fits and is right") {
-  for_each_case(4, 7, [](Case& c) {
-    Cudnn& n = c.cudnn;
-    c.check_choice<cudnnConvolutionFwdPreference_t, cudnnConvolutionFwdAlgo_t>(
-        n.cudnnGetConvolutionForwardAlgorithm, n.cudnnGetConvolutionForwardWorkspaceSize, c.xd,
-        c.wd, c.conv, c.yd);
-    c.check_choice<cudnnConvolutionBwdDataPreference_t, cudnnConvolutionBwdDataAlgo_t>(
-        n.cudnnGetConvolutionBackwardDataAlgorithm, n.cudnnGetConvolutionBackwardDataWorkspaceSize,
-        c.wd, c.yd, c.conv, c.xd);
-    c.check_choice<cudnnConvolutionBwdFilterPreference_t, cudnnConvolutionBwdFilterAlgo_t>(
-        n.cudnnGetConvolutionBackwardFilterAlgorithm,
-        n.cudnnGetConvolutionBackwardFilterWorkspaceSize, c.xd, c.yd, c.conv, c.wd);
-  });
-}
-
-void check_lists(Case& c, const auto& forward, const auto& data, const auto& filter) {
-  c.check_results<cudnnConvolutionFwdAlgoPerf_t>(
-      [&](auto... out) { return forward(c.handle, c.xd, c.wd, c.conv, c.yd, out...); });
-  c.check_results<cudnnConvolutionBwdDataAlgoPerf_t>(
-      [&](auto... out) { return data(c.handle, c.wd, c.yd, c.conv, c.xd, out...); });
-  c.check_results<cudnnConvolutionBwdFilterAlgoPerf_t>(
-      [&](auto... out) { return filter(c.handle, c.xd, c.yd, c.conv, c.wd, out...); });
-}
-
-TEST_CASE("convolution: every result of Find is right") {
-  for_each_case(4, 9, [](Case& c) {
-    check_lists(c, c.cudnn.cudnnFindConvolutionForwardAlgorithm,
-                c.cudnn.cudnnFindConvolutionBackwardDataAlgorithm,
-                c.cudnn.cudnnFindConvolutionBackwardFilterAlgorithm);
-  });
-}
-
-TEST_CASE("convolution: every result of _v7 is right") {
-  for_each_case(7, 8, [](Case& c) {
-    check_lists(c, c.cudnn.cudnnGetConvolutionForwardAlgorithm_v7,
-                c.cudnn.cudnnGetConvolutionBackwardDataAlgorithm_v7,
-                c.cudnn.cudnnGetConvolutionBackwardFilterAlgorithm_v7);
-  });
-}
-
-TEST_CASE("convolution: every result of FindEx is right") {
-  for_each_case(5, 8, [](Case& c) {
-    const Buffer out(plenty);
-    c.check_results<cudnnConvolutionFwdAlgoPerf_t>([&](auto... list) {
-      return c.cudnn.cudnnFindConvolutionForwardAlgorithmEx(c.handle, c.xd, c.x, c.wd, c.w, c.conv,
-                                                            c.yd, out, list..., c.space, plenty);
-    });
-    c.check_results<cudnnConvolutionBwdDataAlgoPerf_t>([&](auto... list) {
-      return c.cudnn.cudnnFindConvolutionBackwardDataAlgorithmEx(
-          c.handle, c.wd, c.w, c.yd, c.dy, c.conv, c.xd, out, list..., c.space, plenty);
-    });
-    c.check_results<cudnnConvolutionBwdFilterAlgoPerf_t>([&](auto... list) {
-      return c.cudnn.cudnnFindConvolutionBackwardFilterAlgorithmEx(
-          c.handle, c.xd, c.x, c.yd, c.dy, c.conv, c.wd, out, list..., c.space, plenty);
-    });
-  });
-}
-
-TEST_CASE("convolution: level 4's backward calls that take no algorithm") {
-  for_each_case(4, 4, [](Case& c) {
-    const Buffer dx(c.g.x.elements(), c.type);
-    const Buffer dw(c.g.w.elements(), c.type);
-    OK(c.cudnn.cudnnConvolutionBackwardData_v2(c.handle, one(c.type), c.wd, c.w, c.yd, c.dy, c.conv,
-                                               zero(), c.xd, dx));
-    OK(c.cudnn.cudnnConvolutionBackwardFilter_v2(c.handle, one(c.type), c.xd, c.x, c.yd, c.dy,
-                                                 c.conv, zero(), c.wd, dw));
-    CHECK(dx.error(c.expected.gradients[0]) < 1);
-    CHECK(dw.error(c.expected.gradients[1]) < 1);
-  });
-}
-
-TEST_CASE("convolution: level 7 keeps float precision when it asks for tensor cores") {
-  Case c(7, geometries[0], CUDNN_DATA_FLOAT);
-  OK(c.cudnn.cudnnSetConvolutionMathType(c.conv, CUDNN_TENSOR_OP_MATH));
-  CHECK(c.run(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, plenty) < 1);
+// With the level's plain setter, which up to level 5 has no compute type.
+ConvolutionOptions options_for(const Geometry& geometry, cudnnDataType_t type) {
+  return {geometry.shape, type, geometry.format, "cudnnSetConvolution2dDescriptor"};
 }
 
 }  // namespace
-}  // namespace cudnnshim::test
+
+void check_convolutions(Suite& suite) {
+  const int level = suite.cudnn.level;
+  for (const cudnnDataType_t type : all_types) {
+    for (const Geometry& geometry : geometries()) {
+      if (level < geometry.first_level) continue;
+      for (const std::string& setter : setters_for(suite.cudnn, geometry.shape)) {
+        suite.check(geometry.name + (", " + name_of(type)) + ", " + setter,
+                    support_of(geometry, type), [&] {
+                      compare_passes(suite, {geometry.shape, type, geometry.format, setter});
+                    });
+      }
+    }
+    const ConvolutionOptions options = options_for(uneven_geometry(), type);
+    if (level == 4) {
+      suite.check("_v2 and _v3, " + name_of(type), support_of(uneven_geometry(), type),
+                  [&] { compare_level_4_spellings(suite, options); });
+    }
+    if (level >= 6) {
+      suite.check("bias and activation, " + name_of(type), Support::optional,
+                  [&] { compare_fused(suite, options); });
+    }
+    suite.check("im2col, " + name_of(type), Support::optional,
+                [&] { compare_im2col(suite, options); });
+  }
+}
+
+void check_convolution_searches(Suite& suite) {
+  const int level = suite.cudnn.level;
+  for (const Geometry& geometry : {plain_geometry(), uneven_geometry()}) {
+    for (const cudnnDataType_t type : all_types) {
+      const ConvolutionOptions options = options_for(geometry, type);
+      const auto check = [&](const char* name, const std::function<void()>& body) {
+        suite.check(geometry.name + (", " + name_of(type)) + ", " + name,
+                    support_of(geometry, type), body);
+      };
+      if (level <= 7) check("by preference", [&] { compare_preferences(suite, options); });
+      if (level >= 7) check("_v7", [&] { compare_results(suite, options, Search::ranking); });
+      check("Find", [&] { compare_results(suite, options, Search::find); });
+      if (level >= 5) check("FindEx", [&] { compare_results(suite, options, Search::find_ex); });
+    }
+  }
+}
+
+void compare_sample_convolution(Suite& suite) {
+  compare_passes(suite, options_for(uneven_geometry(), CUDNN_DATA_FLOAT));
+}
+
+}  // namespace cudnnshim::selftest

@@ -2,20 +2,12 @@
 
 #include <cmath>
 #include <cstring>
-#include <map>
 
-namespace cudnnshim::test {
+#include "loader/choose/gpus.h"
+#include "loader/formats/names.h"
+
+namespace cudnnshim::selftest {
 namespace {
-
-const os::Module& driver_module() {
-  static const os::Module module = os::load("libcuda.so.1");
-  return module;
-}
-
-template <class... Arguments>
-int driver(const char* name, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(os::symbol(driver_module(), name))(arguments...);
-}
 
 // Truncates, and flushes what is too small for a normal number.
 uint16_t to_half(double value) {
@@ -35,85 +27,138 @@ double from_half(uint16_t bits) {
   return bits >= 0x8000 ? -size : size;
 }
 
-template <class Element, class Convert>
-void upload(void* device, const Values& values, Convert convert) {
-  std::vector<Element> host;
-  for (const double value : values) host.push_back(static_cast<Element>(convert(value)));
-  OK(driver("cuMemcpyHtoD_v2", device, host.data(), host.size() * sizeof(Element)));
-}
-
-template <class Element, class Convert>
-Values download(void* device, size_t count, Convert convert) {
-  std::vector<Element> host(count);
-  OK(driver("cuCtxSynchronize"));
-  OK(driver("cuMemcpyDtoH_v2", host.data(), device, count * sizeof(Element)));
-  Values values;
-  for (const Element element : host) values.push_back(convert(element));
-  return values;
+os::Module load_driver() {
+  const auto file = loader::driver_library(loader::driver_name);
+  if (!file) throw std::runtime_error("this machine has no NVIDIA driver");
+  os::Module driver = os::load(*file);
+  if (driver.handle == nullptr)
+    throw std::runtime_error("the NVIDIA driver does not load: " + driver.error);
+  return driver;
 }
 
 }  // namespace
 
-bool open_gpu() {
-  void* context = nullptr;
-  return driver_module().handle != nullptr && driver("cuInit", 0) == 0 &&
-         driver("cuDevicePrimaryCtxRetain", &context, 0) == 0 &&
-         driver("cuCtxSetCurrent", context) == 0;
+Device& Device::get() {
+  static Device device;
+  return device;
 }
 
-cudnnHandle_t handle_of(Cudnn& cudnn) {
-  static std::map<int, cudnnHandle_t> handles;
-  cudnnHandle_t& handle = handles[cudnn.level];
-  if (handle == nullptr) OK(cudnn.cudnnCreate(&handle));
-  return handle;
+Device::Device() : driver_(load_driver()) {
+  constexpr int capability_major = 75;
+  constexpr int capability_minor = 76;
+  std::array<char, 256> text{};
+  int major = 0;
+  int minor = 0;
+  void* context = nullptr;
+  call("cuInit", 0U);
+  call("cuDriverGetVersion", &cuda);
+  call("cuDeviceGetName", text.data(), static_cast<int>(text.size() - 1), 0);
+  call("cuDeviceGetAttribute", &major, capability_major, 0);
+  call("cuDeviceGetAttribute", &minor, capability_minor, 0);
+  call("cuDevicePrimaryCtxRetain", &context, 0);
+  call("cuCtxSetCurrent", context);
+  name = text.data();
+  capability = major * 10 + minor;
+  is_stand_in = os::symbol(driver_, "cudnnshimCpuStandIn") != nullptr;
+}
+
+cudaStream_t Device::new_stream() const {
+  constexpr unsigned non_blocking = 1;
+  cudaStream_t made = nullptr;
+  call("cuStreamCreate", &made, non_blocking);
+  return made;
+}
+
+os::Code Device::address(const char* function) const {
+  const os::Code code = os::symbol(driver_, function);
+  if (code == nullptr)
+    throw std::runtime_error(std::string("the NVIDIA driver has no ") + function);
+  return code;
+}
+
+void Device::expect_success(const char* function, int status) const {
+  if (status == 0) return;
+  const char* reason = nullptr;
+  if (os::symbol(driver_, "cuGetErrorString") != nullptr)
+    status_of("cuGetErrorString", status, &reason);
+  throw std::runtime_error(std::string("the NVIDIA driver's ") + function + " returned " +
+                           std::to_string(status) +
+                           (reason != nullptr ? std::string(": ") + reason : ""));
 }
 
 size_t size_of(cudnnDataType_t type) {
-  return type == CUDNN_DATA_DOUBLE ? 8 : type == CUDNN_DATA_FLOAT ? 4 : 2;
-}
-
-const void* one(cudnnDataType_t type) {
-  static const double as_double = 1;
-  static const float as_float = 1;
-  return type == CUDNN_DATA_DOUBLE ? static_cast<const void*>(&as_double) : &as_float;
-}
-
-const void* zero() {
-  static const double all_bits_clear = 0;
-  return &all_bits_clear;
+  return type == CUDNN_DATA_DOUBLE ? 8 : type == CUDNN_DATA_HALF ? 2 : 4;
 }
 
 Buffer::Buffer(size_t count, cudnnDataType_t type) : count_(count), type_(type) {
   if (count == 0) return;
-  OK(driver("cuMemAlloc_v2", &data_, count * size_of(type)));
-  OK(driver("cuMemsetD8_v2", data_, 0xFF, count * size_of(type)));
+  const Device& device = Device::get();
+  device.call("cuMemAlloc_v2", &data_, count * size_of(type));
+  device.call("cuMemsetD8Async", data_, uint8_t{0xFF}, count * size_of(type), device.stream);
 }
 
 Buffer::Buffer(const Values& values, cudnnDataType_t type) : Buffer(values.size(), type) {
-  if (type == CUDNN_DATA_HALF) upload<uint16_t>(data_, values, to_half);
-  if (type == CUDNN_DATA_FLOAT) upload<float>(data_, values, std::identity{});
-  if (type == CUDNN_DATA_DOUBLE) upload<double>(data_, values, std::identity{});
+  if (values.empty()) return;
+  std::vector<char> bytes(count_ * size_of(type));
+  const auto encode = [&](auto convert) {
+    char* out = bytes.data();
+    for (const double value : values) {
+      const auto element = convert(value);
+      std::memcpy(out, &element, sizeof element);
+      out += sizeof element;
+    }
+  };
+  if (type == CUDNN_DATA_HALF) encode(to_half);
+  if (type == CUDNN_DATA_INT32) encode([](double value) { return static_cast<int32_t>(value); });
+  if (type == CUDNN_DATA_FLOAT) encode([](double value) { return static_cast<float>(value); });
+  if (type == CUDNN_DATA_DOUBLE) encode([](double value) { return value; });
+  given_ = decoded(bytes);
+  // The driver has taken a copy of pageable memory by the time that this returns.
+  const Device& device = Device::get();
+  device.call("cuMemcpyHtoDAsync_v2", data_, bytes.data(), bytes.size(), device.stream);
 }
 
-Buffer::~Buffer() { driver("cuMemFree_v2", data_); }
+// NOLINTNEXTLINE(bugprone-exception-escape): a driver that has allocated has these too.
+Buffer::~Buffer() {
+  if (data_ == nullptr) return;
+  Device::get().status_of("cuCtxSynchronize");
+  Device::get().status_of("cuMemFree_v2", data_);
+}
 
 Values Buffer::values() const {
-  return type_ == CUDNN_DATA_HALF    ? download<uint16_t>(data_, count_, from_half)
-         : type_ == CUDNN_DATA_FLOAT ? download<float>(data_, count_, std::identity{})
-                                     : download<double>(data_, count_, std::identity{});
+  std::vector<char> bytes(count_ * size_of(type_));
+  Device::get().wait();
+  Device::get().call("cuMemcpyDtoH_v2", bytes.data(), data_, bytes.size());
+  return decoded(bytes);
 }
 
-double Buffer::error(const Values& expected) const {
-  const Values actual = values();
-  REQUIRE(actual.size() == expected.size());
-  double difference = 0;
-  double size = 0;
-  for (size_t i = 0; i < actual.size(); ++i) {
-    difference = std::hypot(difference, actual[i] - expected[i]);
-    size = std::hypot(size, expected[i]);
+Values Buffer::decoded(const std::vector<char>& bytes) const {
+  Values values(count_);
+  const auto decode = [&](auto element, auto convert) {
+    const char* in = bytes.data();
+    for (double& value : values) {
+      std::memcpy(&element, in, sizeof element);
+      in += sizeof element;
+      value = convert(element);
+    }
+  };
+  const auto as_it_is = [](double value) { return value; };
+  if (type_ == CUDNN_DATA_HALF) decode(uint16_t{}, from_half);
+  if (type_ == CUDNN_DATA_INT32) decode(int32_t{}, as_it_is);
+  if (type_ == CUDNN_DATA_FLOAT) decode(float{}, as_it_is);
+  if (type_ == CUDNN_DATA_DOUBLE) decode(double{}, as_it_is);
+  return values;
+}
+
+Buffer Blend::output(size_t count) const {
+  return wide_[1] == 0 ? Buffer(count, type_) : Buffer(random_values(count), type_);
+}
+
+Values Blend::of(Values computed, const Values& before) const {
+  for (size_t i = 0; i < computed.size(); ++i) {
+    computed[i] = wide_[0] * computed[i] + (wide_[1] == 0 ? 0 : wide_[1] * before[i]);
   }
-  const double allowed = type_ == CUDNN_DATA_HALF ? 2e-2 : type_ == CUDNN_DATA_FLOAT ? 2e-5 : 1e-11;
-  return difference / size / allowed;
+  return computed;
 }
 
-}  // namespace cudnnshim::test
+}  // namespace cudnnshim::selftest

@@ -1,22 +1,51 @@
-// GPU memory through the driver alone, so that the tests run where there is no CUDA Toolkit.
+// The first GPU and its memory, through the driver alone, so that no CUDA Toolkit is needed.
 #pragma once
 
-#include <doctest/doctest.h>
+#include <stdexcept>
+#include <string>
 
 #include "loader/cli/selftest/reference/layers.h"
-#include "tests/support/cudnn.h"
+#include "loader/os/libraries.h"
 
-namespace cudnnshim::test {
+namespace cudnnshim::selftest {
 
-using reference::evaluate;
-using reference::Images;
+using reference::elements;
 using reference::random_values;
+using reference::Sizes;
 using reference::Values;
 
-bool open_gpu();
+class Device {
+ public:
+  // Throws if there is no driver or no GPU.
+  static Device& get();
 
-// The handle of a level, made once.
-cudnnHandle_t handle_of(Cudnn& cudnn);
+  template <class... Arguments>
+  int status_of(const char* function, Arguments... arguments) const {
+    return reinterpret_cast<int (*)(Arguments...)>(address(function))(arguments...);
+  }
+  template <class... Arguments>
+  void call(const char* function, Arguments... arguments) const {
+    expect_success(function, status_of(function, arguments...));
+  }
+
+  // For every stream.
+  void wait() const { call("cuCtxSynchronize"); }
+  // One that does not wait for the default stream, nor that for it.
+  [[nodiscard]] cudaStream_t new_stream() const;
+
+  std::string name;
+  int capability = 0;  // 86 for 8.6.
+  int cuda = 0;        // 12040 for 12.4.
+  bool is_stand_in = false;
+  cudaStream_t stream = nullptr;  // On which new buffers are filled.
+
+ private:
+  Device();
+  [[nodiscard]] os::Code address(const char* function) const;
+  void expect_success(const char* function, int status) const;
+
+  os::Module driver_;
+};
 
 size_t size_of(cudnnDataType_t type);
 
@@ -25,13 +54,10 @@ inline cudnnDataType_t wide(cudnnDataType_t type) {
   return type == CUDNN_DATA_DOUBLE ? type : CUDNN_DATA_FLOAT;
 }
 
-const void* one(cudnnDataType_t type);
-const void* zero();
-
 class Buffer {
  public:
   Buffer(const Values& values, cudnnDataType_t type);
-  // Filled with NaN, so that an element that nobody wrote cannot pass.
+  // Filled with NaN, so that an element that nobody wrote cannot pass. Null if `count` is 0.
   Buffer(size_t count, cudnnDataType_t type);
   explicit Buffer(size_t bytes) : Buffer((bytes + 1) / 2, CUDNN_DATA_HALF) {}
   Buffer(const Buffer&) = delete;
@@ -39,16 +65,42 @@ class Buffer {
   ~Buffer();
 
   operator void*() const { return data_; }
+  // What it was filled with, after rounding.
+  [[nodiscard]] const Values& given() const { return given_; }
+  // What it holds when all work is done.
   [[nodiscard]] Values values() const;
 
-  // The norm of the difference over the norm of `expected`, divided by what the type allows.
-  // Below 1 passes. For float, TF32 lands above 10.
-  [[nodiscard]] double error(const Values& expected) const;
-
  private:
+  [[nodiscard]] Values decoded(const std::vector<char>& bytes) const;
+
   size_t count_;
   cudnnDataType_t type_;
   void* data_ = nullptr;
+  Values given_;
 };
 
-}  // namespace cudnnshim::test
+// result = alpha * computed + beta * result, as cuDNN's calls take it.
+class Blend {
+ public:
+  Blend(double alpha, double beta, cudnnDataType_t type)
+      : wide_{alpha, beta},
+        narrow_{static_cast<float>(alpha), static_cast<float>(beta)},
+        type_(type) {}
+
+  [[nodiscard]] const void* alpha() const { return factor(0); }
+  [[nodiscard]] const void* beta() const { return factor(1); }
+  // An output: NaN where it must not be read, and else random.
+  [[nodiscard]] Buffer output(size_t count) const;
+  [[nodiscard]] Values of(Values computed, const Values& before) const;
+
+ private:
+  [[nodiscard]] const void* factor(size_t i) const {
+    return type_ == CUDNN_DATA_DOUBLE ? static_cast<const void*>(&wide_[i]) : &narrow_[i];
+  }
+
+  std::array<double, 2> wide_;
+  std::array<float, 2> narrow_;
+  cudnnDataType_t type_;
+};
+
+}  // namespace cudnnshim::selftest

@@ -1,295 +1,268 @@
-// The legacy RNN API with ragged batches, forward and backward.
+// RNNs with ragged batches, forward and backward.
 #include <algorithm>
-#include <numeric>
-#include <optional>
+#include <cmath>
 
-#include "loader/cli/selftest/checks/device.h"
+#include "loader/cli/selftest/checks/families.h"
+#include "loader/cli/selftest/checks/rnn_data.h"
+#include "loader/cli/selftest/checks/samples.h"
 
-namespace cudnnshim::test {
+namespace cudnnshim::selftest {
 namespace {
 
-struct Options {
-  cudnnRNNMode_t cell = CUDNN_LSTM;
-  cudnnDirectionMode_t direction = CUDNN_BIDIRECTIONAL;
-  cudnnDataType_t type = CUDNN_DATA_FLOAT;
-  int projection = 32;
-  cudnnRNNBiasMode_t bias = CUDNN_RNN_DOUBLE_BIAS;
-  double clip = 0;
-  cudnnRNNAlgo_t algo = CUDNN_RNN_ALGO_STANDARD;
-  Sizes lengths{5, 3, 3, 1};
-  std::optional<cudnnRNNDataLayout_t> layout = {};  // Set for the Ex calls.
-};
+// The states that are passed as null.
+using Absent = std::vector<void * RnnMemory::*>;
 
-class Network {
+class RnnComparison {
  public:
-  Network(int level, Options options) : cudnn(Cudnn::at(level)), o(std::move(options)) {
-    configure();
-    for (int t = 0; t < steps; ++t) {
-      const int rows = o.layout ? batch : running(t);
-      x_steps.push_back(cudnn.tensor({rows, input, 1}, o.type));
-      y_steps.push_back(cudnn.tensor({rows, directions * o.projection, 1}, o.type));
-    }
-    size_t bytes = 0;
-    OK(cudnn.cudnnGetRNNParamsSize(handle, rnn, x_steps[0], &bytes, o.type));
-    weight_count = bytes / size_of(o.type);
-    wd = cudnn.filter({static_cast<int>(weight_count), 1, 1}, o.type);
-    OK(cudnn.cudnnGetRNNWorkspaceSize(handle, rnn, steps, x_steps.data(), &work_size));
-    OK(cudnn.cudnnGetRNNTrainingReserveSize(handle, rnn, steps, x_steps.data(), &reserve_size));
+  RnnComparison(Suite& suite, Network& network, const Values& weights, const Absent& absent = {})
+      : suite_(suite), network_(network), data_(network, weights), memory_(data_.memory()) {
+    for (const auto member : absent) memory_.*member = nullptr;
   }
 
-  void check() {
-    const size_t rows = is_padded() ? size_t{1} * steps * batch : row(steps, 0);
-    const size_t states = size_t{1} * layers * directions * batch;
-    const Buffer x(sequence_values(rows, input), o.type);
-    const Buffer dy(sequence_values(rows, directions * o.projection), o.type);
-    const Buffer hx(random_values(states * o.projection), o.type);
-    const Buffer dhy(random_values(states * o.projection), o.type);
-    const Buffer cx(random_values(states * hidden), o.type);
-    const Buffer dcy(random_values(states * hidden), o.type);
-    const Buffer w(random_values(weight_count, 0.25), o.type);
-    const reference::RnnShape shape{
-        o.cell,
-        input,
-        hidden,
-        o.projection,
-        layers,
-        directions,
-        o.lengths,
-        o.clip,
-        [&](int layer, int id, bool bias) { return offset(w, layer, id, bias); },
-        [&](int t, int b) { return row(t, b); },
-        rows};
-    const auto expected =
-        evaluate(reference::rnn(shape), {x.values(), hx.values(), cx.values(), w.values()},
-                 {dy.values(), dhy.values(), dcy.values()});
-    // Level 8 has TF32 by default, as the real library does.
-    const double limit = cudnn.level == 8 && o.type == CUDNN_DATA_FLOAT ? 500 : 1;
+  // Into outputs of its own, so that training finds nothing there.
+  void compare_inference() {
+    const Buffer y(network_.y_count(), data_.type), hy(network_.hidden_count(), data_.type);
+    const Buffer cy(network_.cell_count(), data_.type);
+    RnnMemory memory = memory_;
+    memory.y = y;
+    if (memory.hy != nullptr) memory.hy = hy;
+    if (memory.cy != nullptr) memory.cy = cy;
+    network_.run(RnnPass::inference, memory);
+    expect_with({});
+    compare_outputs(" of inference", y, hy, cy);
+  }
 
-    const Buffer work(work_size);
-    const Buffer reserve(reserve_size);
-    const Buffer y(expected.outputs[0].size(), o.type);
-    for (const bool training : {false, true}) {
-      const Buffer hy(states * o.projection, o.type);
-      const Buffer cy(states * hidden, o.type);
-      forward(x, hx, cx, w, y, hy, cy, work, training ? static_cast<void*>(reserve) : nullptr);
-      CHECK(y.error(expected.outputs[0]) < limit);
-      CHECK(hy.error(expected.outputs[1]) < limit);
-      if (o.cell == CUDNN_LSTM) CHECK(cy.error(expected.outputs[2]) < limit);
-    }
+  // Gives y.
+  Values train() {
+    network_.run(RnnPass::training, memory_);
+    return data_.y.values();
+  }
+
+  void expect_with(const Values& dropout) {
+    reference::RnnShape shape = network_.shape();
+    shape.dropout = dropout;
+    const auto given = [](const Buffer& state, void* passed) {
+      return passed != nullptr ? state.given() : Values(state.given().size());
+    };
+    const RnnData& d = data_;
+    expected_ =
+        evaluate(reference::rnn(shape),
+                 {d.x.given(), given(d.hx, memory_.hx), given(d.cx, memory_.cx), d.w.given()},
+                 {d.dy.given(), given(d.dhy, memory_.dhy), given(d.dcy, memory_.dcy)});
+  }
+
+  void compare_training() {
+    compare_outputs("", data_.y, data_.hy, data_.cy);
     // cuDNN does not say how a gradient passes a clipped cell.
-    if (o.clip > 0) return;
-
-    const Buffer dx(Values(rows * input), o.type);
-    const Buffer dhx(states * o.projection, o.type);
-    const Buffer dcx(states * hidden, o.type);
-    const Buffer dw(Values(weight_count, 1), o.type);
-    if (o.layout) {
-      OK(cudnn.cudnnRNNBackwardDataEx(handle, rnn, yd, y, yd, dy, nullptr, nullptr, hd, dhy, cd,
-                                      dcy, wd, w, hd, hx, cd, cx, xd, dx, hd, dhx, cd, dcx, nullptr,
-                                      nullptr, work, work_size, reserve, reserve_size));
-      OK(cudnn.cudnnRNNBackwardWeightsEx(handle, rnn, xd, x, hd, hx, yd, y, work, work_size, wd, dw,
-                                         reserve, reserve_size));
-    } else {
-      OK(cudnn.cudnnRNNBackwardData(handle, rnn, steps, y_steps.data(), y, y_steps.data(), dy, hd,
-                                    dhy, cd, dcy, wd, w, hd, hx, cd, cx, x_steps.data(), dx, hd,
-                                    dhx, cd, dcx, work, work_size, reserve, reserve_size));
-      OK(cudnn.cudnnRNNBackwardWeights(handle, rnn, steps, x_steps.data(), x, hd, hx,
-                                       y_steps.data(), y, work, work_size, wd, dw, reserve,
-                                       reserve_size));
-    }
-    Values accumulated = expected.gradients[3];
-    for (double& value : accumulated) value += 1;
-    CHECK(dx.error(expected.gradients[0]) < limit);
-    CHECK(dhx.error(expected.gradients[1]) < limit);
-    if (o.cell == CUDNN_LSTM) CHECK(dcx.error(expected.gradients[2]) < limit);
-    CHECK(dw.error(accumulated) < limit);
-  }
-
-  void check_search() {
-    const Buffer x(random_values(row(steps, 0) * input), o.type);
-    const Buffer w(random_values(weight_count), o.type);
-    const Buffer y(row(steps, 0) * directions * o.projection, o.type);
-    cudnnAlgorithmPerformance_t result = nullptr;
-    int count = 0;
-    OK(cudnn.cudnnCreateAlgorithmPerformance(&result, 1));
-    OK(cudnn.cudnnFindRNNForwardInferenceAlgorithmEx(
-        handle, rnn, steps, x_steps.data(), x, hd, nullptr, cd, nullptr, wd, w, y_steps.data(), y,
-        hd, nullptr, cd, nullptr, 1, 1, &count, &result, Buffer(work_size), work_size));
-    cudnnAlgorithmDescriptor_t algorithm = nullptr;
-    Status status{};
-    float time = 0;
-    size_t memory = 0;
-    OK(cudnn.cudnnGetAlgorithmPerformance(result, &algorithm, &status, &time, &memory));
-    CHECK((count == 1 && status == CUDNN_STATUS_SUCCESS && time > 0));
-    OK(cudnn.cudnnSetRNNAlgorithmDescriptor(handle, rnn, algorithm));
+    if (network_.options.clip > 0) return;
+    network_.run(RnnPass::backward_data, memory_);
+    network_.run(RnnPass::backward_weights, memory_);
+    compare("dx", network_.with_zero_padding(data_.dx.values()), expected_.gradients[0]);
+    if (memory_.dhx != nullptr) compare("dhx", data_.dhx.values(), expected_.gradients[1]);
+    if (has_cell(memory_.dcx)) compare("dcx", data_.dcx.values(), expected_.gradients[2]);
+    compare("dw", data_.dw.values(),
+            Blend(1, 1, data_.type).of(expected_.gradients[3], data_.dw.given()));
   }
 
  private:
-  static constexpr int input = 24;
-  static constexpr int hidden = 32;
-  static constexpr int layers = 2;
-
-  void configure() {
-    auto* dropout = Cudnn::create<cudnnDropoutDescriptor_t>(cudnn.cudnnCreateDropoutDescriptor);
-    OK(cudnn.cudnnSetDropoutDescriptor(dropout, handle, 0, nullptr, 0, 0));
-    const auto precision = cudnn.level <= 6 ? o.type : wide(o.type);
-    rnn = cudnn.rnn(handle, hidden, layers, o.cell, o.direction, precision, dropout, o.algo);
-    if (o.projection != hidden) OK(cudnn.cudnnSetRNNProjectionLayers(handle, rnn, o.projection, 0));
-    if (o.bias != CUDNN_RNN_DOUBLE_BIAS) OK(cudnn.cudnnSetRNNBiasMode(rnn, o.bias));
-    if (is_padded()) OK(cudnn.cudnnSetRNNPaddingMode(rnn, CUDNN_RNN_PADDED_IO_ENABLED));
-    if (o.clip > 0) {
-      OK(cudnn.cudnnRNNSetClip(handle, rnn, CUDNN_RNN_CLIP_MINMAX, CUDNN_PROPAGATE_NAN, -o.clip,
-                               o.clip));
-    }
-    if (o.algo == CUDNN_RNN_ALGO_PERSIST_DYNAMIC) {
-      cudnnPersistentRNNPlan_t plan = nullptr;
-      OK(cudnn.cudnnCreatePersistentRNNPlan(rnn, batch, o.type, &plan));
-      OK(cudnn.cudnnSetPersistentRNNPlan(rnn, plan));
-    }
-    if (o.layout) {
-      xd = data(*o.layout, input);
-      yd = data(*o.layout, directions * o.projection);
-    }
+  [[nodiscard]] bool has_cell(void* state) const {
+    return network_.options.cell == CUDNN_LSTM && state != nullptr;
   }
 
-  cudnnRNNDataDescriptor_t data(cudnnRNNDataLayout_t layout, int width) {
-    auto* made = Cudnn::create<cudnnRNNDataDescriptor_t>(cudnn.cudnnCreateRNNDataDescriptor);
-    double fill = 0;
-    OK(cudnn.cudnnSetRNNDataDescriptor(made, o.type, layout, steps, batch, width, o.lengths.data(),
-                                       &fill));
-    return made;
+  void compare(const std::string& quantity, const Values& actual, const Values& expected) {
+    suite_.compare(quantity, actual, expected, network_.limit());
   }
 
-  void forward(void* x, void* hx, void* cx, void* w, void* y, void* hy, void* cy, void* work,
-               void* reserve) {
-    const auto plain = [&](const auto& call, auto... rest) {
-      return call(handle, rnn, steps, x_steps.data(), x, hd, hx, cd, cx, wd, w, y_steps.data(), y,
-                  hd, hy, cd, cy, work, work_size, rest...);
-    };
-    const auto ex = [&](const auto& call, auto... rest) {
-      return call(handle, rnn, xd, x, hd, hx, cd, cx, wd, w, yd, y, hd, hy, cd, cy, nullptr,
-                  nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, work, work_size,
-                  rest...);
-    };
-    if (reserve == nullptr) {
-      OK(o.layout ? ex(cudnn.cudnnRNNForwardInferenceEx) : plain(cudnn.cudnnRNNForwardInference));
-    } else {
-      OK(o.layout ? ex(cudnn.cudnnRNNForwardTrainingEx, reserve, reserve_size)
-                  : plain(cudnn.cudnnRNNForwardTraining, reserve, reserve_size));
-    }
+  void compare_outputs(const std::string& pass, const Buffer& y, const Buffer& hy,
+                       const Buffer& cy) {
+    compare("y" + pass, y.values(), expected_.outputs[0]);
+    if (memory_.hy != nullptr) compare("hy" + pass, hy.values(), expected_.outputs[1]);
+    if (has_cell(memory_.cy)) compare("cy" + pass, cy.values(), expected_.outputs[2]);
   }
 
-  ptrdiff_t offset(void* w, int layer, int id, bool bias) {
-    void* address = nullptr;
-    OK(bias ? cudnn.cudnnGetRNNLinLayerBiasParams(handle, rnn, layer, x_steps[0], wd, w, id, part,
-                                                  &address)
-            : cudnn.cudnnGetRNNLinLayerMatrixParams(handle, rnn, layer, x_steps[0], wd, w, id, part,
-                                                    &address));
-    if (address == nullptr) return -1;
-    const ptrdiff_t bytes = static_cast<char*>(address) - static_cast<char*>(w);
-    return bytes / static_cast<ptrdiff_t>(size_of(o.type));
-  }
-
-  [[nodiscard]] bool is_padded() const {
-    return o.layout && *o.layout != CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED;
-  }
-
-  [[nodiscard]] int running(int step) const {
-    return static_cast<int>(std::ranges::count_if(o.lengths, [&](int n) { return n > step; }));
-  }
-
-  [[nodiscard]] size_t row(int step, int sequence) const {
-    if (o.layout == CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED) return sequence * steps + step;
-    int before = 0;
-    for (int t = 0; t < step; ++t) before += is_padded() ? batch : running(t);
-    return before + sequence;
-  }
-
-  // Random, with zeros in the padding.
-  [[nodiscard]] Values sequence_values(size_t rows, int width) const {
-    Values values(rows * width);
-    for (int b = 0; b < batch; ++b) {
-      for (int t = 0; t < o.lengths[b]; ++t) {
-        std::ranges::copy(random_values(width), &values[row(t, b) * width]);
-      }
-    }
-    return values;
-  }
-
-  Cudnn& cudnn;
-  Options o;
-  cudnnHandle_t handle = handle_of(cudnn);
-  int batch = static_cast<int>(o.lengths.size());
-  int steps = std::ranges::max(o.lengths);
-  int directions = o.direction == CUDNN_BIDIRECTIONAL ? 2 : 1;
-  // With trailing ones, as PyTorch passes them.
-  Tensor hd = cudnn.tensor({layers * directions, batch, o.projection, 1, 1}, o.type);
-  Tensor cd = cudnn.tensor({layers * directions, batch, hidden}, o.type);
-  Filter part = cudnn.filter({1, 1, 1});
-  Rnn rnn = nullptr;
-  Filter wd = nullptr;
-  cudnnRNNDataDescriptor_t xd = nullptr, yd = nullptr;
-  std::vector<Tensor> x_steps, y_steps;
-  size_t weight_count = 0, work_size = 0, reserve_size = 0;
+  Suite& suite_;
+  Network& network_;
+  RnnData data_;
+  RnnMemory memory_;
+  reference::Outcome expected_;
 };
 
-TEST_CASE("rnn: every cell, direction and type") {
-  for (int level = 5; level <= 8; ++level) {
-    for (const auto cell : {CUDNN_RNN_RELU, CUDNN_RNN_TANH, CUDNN_LSTM, CUDNN_GRU}) {
-      for (const auto direction : {CUDNN_UNIDIRECTIONAL, CUDNN_BIDIRECTIONAL}) {
-        for (const auto type : {CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE, CUDNN_DATA_HALF}) {
-          // Rounding can move a ReLU across its kink, and then its gradient is simply another.
-          const bool rounds = type == CUDNN_DATA_HALF || (type == CUDNN_DATA_FLOAT && level == 8);
-          if (cell == CUDNN_RNN_RELU && rounds) continue;
-          INFO("level ", level, ", cell ", cell, ", direction ", direction, ", type ", type);
-          Network(level, {.cell = cell, .direction = direction, .type = type}).check();
-        }
+Values random_weights(const Network& network) { return random_values(network.weight_count, 0.35); }
+
+void compare_network(Suite& suite, Network& network, const Absent& absent = {}) {
+  RnnComparison comparison(suite, network, random_weights(network), absent);
+  comparison.compare_inference();
+  comparison.train();
+  comparison.compare_training();
+}
+
+void check_network(Suite& suite, const std::string& name, const NetworkOptions& options,
+                   const Absent& absent = {}) {
+  const bool is_optional =
+      options.type == CUDNN_DATA_HALF || options.algo != CUDNN_RNN_ALGO_STANDARD;
+  suite.check(name, is_optional ? Support::optional : Support::required, [&] {
+    Network network(suite.cudnn, options);
+    compare_network(suite, network, absent);
+  });
+}
+
+// Nobody can predict the mask. So the second layer only passes its input through tanh, and then y
+// is 0 just where the mask is.
+void compare_dropout(Suite& suite) {
+  constexpr double share = 0.25;
+  Network network(suite.cudnn, {.cell = CUDNN_RNN_TANH,
+                                .directions = 1,
+                                .hidden = 32,
+                                .dropout = share,
+                                .lengths = {8, 8, 7, 5}});
+  const reference::RnnShape shape = network.shape();
+  Values weights = random_weights(network);
+  for (const int id : {0, 1}) {
+    std::fill_n(&weights[shape.offset(1, id, false)], shape.hidden * shape.hidden, 0);
+    std::fill_n(&weights[shape.offset(1, id, true)], shape.hidden, 0);
+  }
+  for (ptrdiff_t i = 0; i < shape.hidden; ++i)
+    weights[shape.offset(1, 0, false) + i * (shape.hidden + 1)] = 1;
+
+  RnnComparison comparison(suite, network, weights);
+  comparison.compare_inference();
+  Values mask = comparison.train();
+  const auto count = static_cast<double>(mask.size());
+  const double dropped = static_cast<double>(std::ranges::count(mask, 0.0)) / count;
+  Suite::expect(std::abs(dropped - share) < 6 * std::sqrt(share * (1 - share) / count),
+                "dropout of 25% dropped " + std::to_string(std::lround(dropped * 100)) + "%");
+  for (double& value : mask) value = value == 0 ? 0 : 1 / (1 - share);
+  comparison.expect_with(mask);
+  comparison.compare_training();
+}
+
+void check_cells(Suite& suite) {
+  for (const auto cell : {CUDNN_RNN_RELU, CUDNN_RNN_TANH, CUDNN_LSTM, CUDNN_GRU}) {
+    for (const int directions : {1, 2}) {
+      for (const cudnnDataType_t type : all_types) {
+        // Rounding can move a ReLU across its kink, and then its gradient is simply another.
+        if (cell == CUDNN_RNN_RELU && type == CUDNN_DATA_HALF) continue;
+        check_network(suite,
+                      enum_info(cell).name(cell, 5) +
+                          ((directions == 2 ? ", both directions, " : ", ") + name_of(type)),
+                      {.cell = cell, .directions = directions, .type = type});
       }
     }
   }
 }
 
-TEST_CASE("rnn: projection, clipping and bias modes") {
-  for (const int level : {7, 8}) {
-    CAPTURE(level);
-    Network(level, {.projection = 16}).check();
-    Network(level, {.clip = 0.25}).check();
-    for (const auto bias :
-         {CUDNN_RNN_NO_BIAS, CUDNN_RNN_SINGLE_INP_BIAS, CUDNN_RNN_SINGLE_REC_BIAS}) {
-      CAPTURE(bias);
-      Network(level, {.cell = CUDNN_GRU, .bias = bias}).check();
-    }
+void check_null_states(Suite& suite, RnnCalls calls, const std::string& ending) {
+  using M = RnnMemory;
+  const NetworkOptions options{.calls = calls};
+  check_network(suite, "null first states" + ending, options, {&M::hx, &M::cx});
+  check_network(suite, "null gradients of the last states" + ending, options, {&M::dhy, &M::dcy});
+  check_network(suite, "null last states and first gradients" + ending, options,
+                {&M::hy, &M::cy, &M::dhx, &M::dcx});
+  check_network(suite, "null hx and dcy" + ending, options, {&M::hx, &M::dcy});
+}
+
+void check_options_of_7(Suite& suite) {
+  check_network(suite, "projection", {.projection = 8});
+  check_network(suite, "clipping", {.clip = 0.25});
+  for (const auto bias :
+       {CUDNN_RNN_NO_BIAS, CUDNN_RNN_SINGLE_INP_BIAS, CUDNN_RNN_SINGLE_REC_BIAS}) {
+    check_network(suite, enum_info(bias).name(bias, 7), {.cell = CUDNN_GRU, .bias = bias});
+  }
+  const auto packed = CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED;
+  for (const auto layout : {packed, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED,
+                            CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED}) {
+    const Sizes lengths = layout == packed ? Sizes{5, 3, 2, 1} : Sizes{2, 5, 1, 3};
+    check_network(suite, enum_info(layout).name(layout, 7),
+                  {.lengths = lengths, .calls = RnnCalls::ex, .layout = layout});
   }
 }
 
-TEST_CASE("rnn: the Ex calls in every layout") {
-  for (const int level : {7, 8}) {
-    CAPTURE(level);
-    Network(level, {.layout = CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED}).check();
-    for (const auto layout :
-         {CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED, CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED}) {
-      CAPTURE(layout);
-      Network(level, {.lengths = {2, 5, 1, 3}, .layout = layout}).check();
-    }
-  }
+NetworkOptions for_algorithm(cudnnRNNAlgo_t algo) {
+  return {.directions = 1, .input = 32, .hidden = 32, .algo = algo, .lengths = {4, 4}};
 }
 
-TEST_CASE("rnn: persistent algorithms") {
-  for (const int level : {6, 7, 8}) {
-    for (const auto algo : {CUDNN_RNN_ALGO_PERSIST_STATIC, CUDNN_RNN_ALGO_PERSIST_DYNAMIC}) {
-      INFO("level ", level, ", algorithm ", algo);
-      Network(level, {.direction = CUDNN_UNIDIRECTIONAL, .algo = algo, .lengths = {4, 4}}).check();
-    }
+// All algorithms give the same numbers. One is known to be in force by what it cannot do.
+void expect_refusal(Suite& suite, const std::function<void()>& attempt) {
+  try {
+    attempt();
+  } catch (const NotSupported&) {
+    suite.cudnn.succeeded.clear();  // They computed nothing.
+    return;
   }
+  Suite::expect(false, "it ran, so the algorithm was ignored");
 }
 
-TEST_CASE("rnn: the algorithm that the search finds works") {
-  for (const int level : {7, 8}) {
-    Network network(level, {});
-    network.check_search();
-    network.check();
-  }
+void check_persistent(Suite& suite) {
+  const auto fixed = CUDNN_RNN_ALGO_PERSIST_STATIC, dynamic = CUDNN_RNN_ALGO_PERSIST_DYNAMIC;
+  check_network(suite, "PERSIST_STATIC", for_algorithm(fixed));
+  check_network(suite, "PERSIST_DYNAMIC", for_algorithm(dynamic));
+  const auto check_refusal = [&](const char* name, const NetworkOptions& options) {
+    suite.check(name, [&] {
+      expect_refusal(suite, [&] {
+        Network network(suite.cudnn, options);
+        compare_network(suite, network);
+      });
+    });
+  };
+  // Real cuDNN 9 refuses the first. What it answers to the second is known only with a GPU.
+  NetworkOptions of_doubles = for_algorithm(fixed), without_plan = for_algorithm(dynamic);
+  of_doubles.type = CUDNN_DATA_DOUBLE;
+  without_plan.has_plan = false;
+  if (suite.cudnn.backend.major == 9) check_refusal("PERSIST_STATIC refuses double", of_doubles);
+  if (Device::get().is_stand_in) check_refusal("PERSIST_DYNAMIC needs its plan", without_plan);
+}
+
+// The shim's search is a timed run, so its results are right too.
+void compare_search(Suite& suite, cudnnRNNAlgo_t algo) {
+  Cudnn& cudnn = suite.cudnn;
+  NetworkOptions options = for_algorithm(algo);
+  options.calls = RnnCalls::searches;
+  Network searched(cudnn, options);
+  compare_network(suite, searched);
+
+  const auto compare_with_result = [&](cudnnDataType_t type) {
+    NetworkOptions standard = for_algorithm(CUDNN_RNN_ALGO_STANDARD);
+    standard.type = type;
+    Network network(cudnn, standard);
+    cudnn.call<fn::cudnnSetRNNAlgorithmDescriptor>(cudnn.handle, network.descriptor,
+                                                   searched.found_algorithm);
+    network.ask_for_spaces();
+    compare_network(suite, network);
+  };
+  compare_with_result(CUDNN_DATA_FLOAT);
+  if (algo == CUDNN_RNN_ALGO_PERSIST_STATIC)
+    expect_refusal(suite, [&] { compare_with_result(CUDNN_DATA_DOUBLE); });
 }
 
 }  // namespace
-}  // namespace cudnnshim::test
+
+void check_rnns(Suite& suite) {
+  const int level = suite.cudnn.level;
+  check_cells(suite);
+  check_null_states(suite, RnnCalls::steps, "");
+  suite.check("dropout", [&] { compare_dropout(suite); });
+  // At level 8, TensorFlow gives the legacy calls a descriptor that _v8 has set.
+  for (const char* setter :
+       {"cudnnSetRNNDescriptor", "cudnnSetRNNDescriptor_v5", "cudnnSetRNNDescriptor_v8"}) {
+    if (suite.cudnn.has(setter)) check_network(suite, setter, {.setter = setter});
+  }
+  if (level >= 7) check_options_of_7(suite);
+  if (level == 7 || level == 8) check_null_states(suite, RnnCalls::ex, ", Ex calls");
+  if (level == 8) check_network(suite, "_v8 calls", {.calls = RnnCalls::v8});
+  if (level >= 8) check_network(suite, "default math", {.permits_tf32 = true});
+}
+
+void check_rnn_algorithms(Suite& suite) {
+  check_persistent(suite);
+  if (!suite.cudnn.adapts("cudnnFindRNNForwardInferenceAlgorithmEx")) return;
+  suite.check("search", [&] { compare_search(suite, CUDNN_RNN_ALGO_STANDARD); });
+  suite.check("search with PERSIST_STATIC", Support::optional,
+              [&] { compare_search(suite, CUDNN_RNN_ALGO_PERSIST_STATIC); });
+}
+
+void compare_sample_rnn(Suite& suite) {
+  Network network(suite.cudnn, {});
+  compare_network(suite, network);
+}
+
+}  // namespace cudnnshim::selftest

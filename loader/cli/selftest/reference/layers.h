@@ -1,30 +1,47 @@
-// What cuDNN's layers compute, in float64. Images are square and NCHW.
+// What cuDNN's layers compute, in float64. Tensors are packed, in NCHW order.
 #pragma once
 
-#include "registry/api.h"
 #include "loader/cli/selftest/reference/tape.h"
+#include "registry/api.h"
 
 namespace cudnnshim::reference {
 
-struct Images {
-  int count, channels, side;
+using Sizes = std::vector<int>;
 
-  [[nodiscard]] std::vector<int> sizes() const { return {count, channels, side, side}; }
-  [[nodiscard]] size_t elements() const { return at(count, 0, 0, 0); }
-  [[nodiscard]] size_t at(int n, int c, int y, int x) const {
-    const int index = ((n * channels + c) * side + y) * side + x;
-    return static_cast<size_t>(index);
-  }
+// Of the dimensions from `first` on.
+size_t elements(const Sizes& sizes, size_t first = 0);
+
+// How a window slides over the dimensions after the second.
+struct Sliding {
+  Sizes pads, strides;
+  Sizes dilations = Sizes(pads.size(), 1);
+
+  [[nodiscard]] Sizes output(const Sizes& x, const Sizes& window) const;
 };
 
-// (x, w) -> y. Cross-correlation.
-Model convolution(Images x, Images w, Images y, int pad, int stride);
-// (x) -> y, over 2x2 windows with stride 2.
-Model pooling(Images x, cudnnPoolingMode_t mode);
+struct ConvolutionShape {
+  Sizes x, w;
+  Sliding sliding;
+  int groups = 1;
+  cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+
+  [[nodiscard]] Sizes window() const { return {w.begin() + 2, w.end()}; }
+  [[nodiscard]] Sizes y() const;
+};
+
+// Gives y, and with `dy` the gradients of x and w. It has too many terms for a tape.
+Outcome convolve(const ConvolutionShape& shape, const Values& x, const Values& w, const Values& dy);
+// What each tap of the window meets at each place, in no order.
+Values patches(const ConvolutionShape& shape, const Values& x);
+
+// (x) -> y
+Model pooling(const Sizes& x, const Sizes& window, const Sliding& sliding, cudnnPoolingMode_t mode);
 // (x) -> y
 Model activation(cudnnActivationMode_t mode);
-// (x, scale, bias) -> y, mean, 1/sqrt(variance + epsilon), unbiased variance. Per channel.
-Model batch_norm(Images x, double epsilon);
+// Which element of a tensor of sizes `part` is repeated at element `index` of the `whole`.
+size_t repeated_at(size_t index, const Sizes& whole, const Sizes& part);
+// (x, scale, bias) -> y, mean, 1/sqrt(variance + epsilon), unbiased variance
+Model batch_norm(const Sizes& x, const Sizes& statistics, double epsilon);
 
 struct RnnShape {
   cudnnRNNMode_t cell = CUDNN_LSTM;
@@ -36,6 +53,7 @@ struct RnnShape {
   // Which vector of x and y belongs to a step of a sequence, and how many there are.
   std::function<size_t(int step, int sequence)> row;
   size_t rows = 0;
+  Values dropout = {};  // A factor for each element of the first layer's output, or none.
 
   [[nodiscard]] int gates() const { return cell == CUDNN_LSTM ? 4 : cell == CUDNN_GRU ? 3 : 1; }
 };

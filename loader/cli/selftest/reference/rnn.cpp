@@ -83,6 +83,8 @@ Model rnn(const RnnShape& shape) {
         place(cy, state, c);
       }
       x = y;
+      for (size_t i = 0; layer == 0 && i < shape.dropout.size(); ++i)
+        x[i] = x[i] * shape.dropout[i];
       width = shape.directions * shape.projection;
     }
     return std::vector{x, hy, cy};

@@ -14,6 +14,7 @@ struct Node {
 };
 
 std::vector<Node> tape;
+std::mt19937_64 generator;
 
 Number record(double value, const Node& node) {
   Number number(value);
@@ -78,10 +79,11 @@ Outcome evaluate(const Model& model, const std::vector<Values>& inputs,
 }
 
 Values random_values(size_t count, double scale) {
-  static std::mt19937_64 generator(1);
   Values values(count);
   for (double& value : values) value = std::uniform_real_distribution(-scale, scale)(generator);
   return values;
 }
+
+void restart_random_values() { generator.seed(); }
 
 }  // namespace cudnnshim::reference

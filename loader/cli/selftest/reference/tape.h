@@ -38,5 +38,6 @@ Outcome evaluate(const Model& model, const std::vector<Values>& inputs,
 
 // Seeded, in [-scale, scale].
 Values random_values(size_t count, double scale = 1);
+void restart_random_values();
 
 }  // namespace cudnnshim::reference

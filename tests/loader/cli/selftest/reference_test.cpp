@@ -1,4 +1,4 @@
-// The GPU tests are only as good as their reference, so it is checked where there is no GPU.
+// The selftest is only as good as its reference.
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -53,11 +53,11 @@ RnnShape small_rnn(cudnnRNNMode_t cell, int projection) {
 }
 
 TEST_CASE("gradients agree with finite differences") {
-  const Images x{2, 2, 4};
-  check_gradients(convolution(x, {3, 2, 3}, {2, 3, 2}, 1, 2), {x.elements(), 54});
-  check_gradients(pooling(x, CUDNN_POOLING_MAX), {x.elements()});
-  check_gradients(pooling(x, CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING), {x.elements()});
-  check_gradients(batch_norm(x, 1e-3), {x.elements(), 2, 2});
+  const Sizes x{2, 2, 3, 4};
+  for (const auto mode : {CUDNN_POOLING_MAX, CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING}) {
+    check_gradients(pooling(x, {2, 3}, {{0, 1}, {1, 2}}, mode), {elements(x)});
+  }
+  check_gradients(batch_norm(x, {1, 2, 1, 1}, 1e-3), {elements(x), 2, 2});
   for (const auto mode : {CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH, CUDNN_ACTIVATION_SIGMOID}) {
     check_gradients(activation(mode), {9});
   }
@@ -67,14 +67,41 @@ TEST_CASE("gradients agree with finite differences") {
   check_gradients(rnn(small_rnn(CUDNN_LSTM, 2)), {12, 16, 24, 840});
 }
 
+// y is linear in x and in w, so x.dx and w.dw are both y.dy, whatever x and w are.
+TEST_CASE("a convolution's gradients agree with its output") {
+  const ConvolutionShape shape{
+      {2, 4, 5, 7}, {6, 2, 2, 3}, {{1, 2}, {2, 1}, {1, 2}}, 2, CUDNN_CONVOLUTION};
+  const Values x = random_values(elements(shape.x)), w = random_values(elements(shape.w));
+  const Values dy = random_values(elements(shape.y()));
+  const Outcome outcome = convolve(shape, x, w, dy);
+  const auto dot = [](const Values& a, const Values& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  CHECK(dot(x, outcome.gradients[0]) == doctest::Approx(dot(dy, outcome.outputs[0])));
+  CHECK(dot(w, outcome.gradients[1]) == doctest::Approx(dot(dy, outcome.outputs[0])));
+}
+
 TEST_CASE("outputs agree with sums worked out on paper") {
   const Values image{1, 2, 3, 4};
-  CHECK(
-      evaluate(convolution({1, 1, 2}, {1, 1, 2}, {1, 1, 2}, 1, 2), {image, {1, 10, 100, 1000}}, {})
-          .outputs[0] == Values{1000, 200, 30, 4});
-  CHECK(evaluate(pooling({1, 1, 2}, CUDNN_POOLING_MAX), {image}, {}).outputs[0] == Values{4});
+  const Sizes square{1, 1, 2, 2};
+  const auto convolved = [&](const ConvolutionShape& shape) {
+    return convolve(shape, image, {1, 10, 100, 1000}, {}).outputs[0];
+  };
+  CHECK(convolved({square, square, {{1, 1}, {2, 2}}}) == Values{1000, 200, 30, 4});
+  CHECK(convolved({square, square, {{1, 1}, {2, 2}}, 1, CUDNN_CONVOLUTION}) ==
+        Values{1, 20, 300, 4000});
+  CHECK(convolved({square, square, {{0, 1}, {1, 1}, {1, 2}}}) == Values{4020, 301});
+  CHECK(convolved({{1, 2, 1, 2}, {2, 1, 1, 2}, {{0, 0}, {1, 1}}, 2}) == Values{21, 4300});
 
-  const auto normalised = evaluate(batch_norm({1, 1, 2}, 2.75), {image, {4}, {1}}, {}).outputs;
+  const auto pooled = [&](cudnnPoolingMode_t mode) {
+    return evaluate(pooling(square, {2, 2}, {{0, 1}, {2, 2}}, mode), {image}, {}).outputs[0];
+  };
+  CHECK(pooled(CUDNN_POOLING_MAX) == Values{3, 4});
+  CHECK(pooled(CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING) == Values{1, 1.5});
+  CHECK(pooled(CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING) == Values{2, 3});
+
+  const auto normalised =
+      evaluate(batch_norm(square, {1, 1, 1, 1}, 2.75), {image, {4}, {1}}, {}).outputs;
   CHECK(normalised[0] == Values{-2, 0, 2, 4});
   CHECK(normalised[2] == Values{0.5});
 
