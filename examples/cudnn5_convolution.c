@@ -2,6 +2,7 @@
 #include <cudnn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "device_memory.h"
 
@@ -54,12 +55,16 @@ static int convolve(cudnnTensorDescriptor_t x_desc, cudnnFilterDescriptor_t w_de
   check(cudnnDestroy(handle));
 
   const int wrong = wrong_outputs(x, w, y);
-  printf("ran the convolution on the GPU: %d of %d outputs are wrong\n", wrong,
+  printf("computed on %s:", gpu_name());
+  for (int i = 0; i < OUTPUT_SIDE * OUTPUT_SIDE; ++i) printf(" %g", y[i]);
+  printf("\n%d of %d outputs agree with plain C\n", OUTPUT_SIDE * OUTPUT_SIDE - wrong,
          OUTPUT_SIDE * OUTPUT_SIDE);
   return wrong != 0;
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  if (argc == 2 && strcmp(argv[1], "--has-gpu") == 0) return open_gpu() != NULL;
+
   const int filter_sizes[4] = {1, 1, WINDOW, WINDOW};
   int size[4];
   cudnnTensorDescriptor_t x = NULL;

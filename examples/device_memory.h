@@ -26,6 +26,11 @@ static const char* open_gpu(void) {
   return DRIVER("cuCtxSetCurrent", void*)(context) == 0 ? NULL : "the GPU cannot be used";
 }
 
+static const char* gpu_name(void) {
+  static char name[256];
+  return DRIVER("cuDeviceGetName", char*, int, int)(name, sizeof name - 1, 0) == 0 ? name : "a GPU";
+}
+
 static int device_copy_of(void** device, const void* host, size_t size) {
   return DRIVER("cuMemAlloc_v2", void**, size_t)(device, size) ||
          DRIVER("cuMemcpyHtoD_v2", void*, const void*, size_t)(*device, host, size);
