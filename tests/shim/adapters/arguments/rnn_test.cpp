@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(Network, "the Ex calls pass on every argument") {
   check_all_four(CUDNN_FMA_MATH);
 }
 
-TEST_CASE_FIXTURE(Network, "a search runs the call once and reports the descriptor's algorithm") {
+TEST_CASE_FIXTURE(Network, "a search runs the call once, and reports its time and space") {
   cudnnAlgorithmPerformance_t result = nullptr;
   int count = 0;
   OK(n.cudnnCreateAlgorithmPerformance(&result, 1));
@@ -116,7 +116,30 @@ TEST_CASE_FIXTURE(Network, "a search runs the call once and reports the descript
   size_t memory = 0;
   OK(n.cudnnGetAlgorithmPerformance(result, &found, &status, &time, &memory));
   CHECK((count == 1 && status == 0 && time > 0 && memory == 5));
-  OK(n.cudnnSetRNNAlgorithmDescriptor(handle, rnn, found));
+}
+
+TEST_CASE("each algorithm reaches the descriptor that runs, from the setter and from a search") {
+  for (const auto algo :
+       {CUDNN_RNN_ALGO_PERSIST_STATIC, CUDNN_RNN_ALGO_PERSIST_DYNAMIC, CUDNN_RNN_ALGO_STANDARD}) {
+    CAPTURE(algo);
+    Network t(7, algo);
+    const std::string start = "cudnnRNNForward handle rnn[" + std::to_string(algo) + ",";
+    cudnnAlgorithmPerformance_t result = nullptr;
+    cudnnAlgorithmDescriptor_t found = nullptr;
+    int count = 0;
+    OK(t.n.cudnnCreateAlgorithmPerformance(&result, 1));
+    OK(t.infer(t.n.cudnnFindRNNForwardInferenceAlgorithmEx, 1.F, 1, &count, &result));
+    CHECK(t.calls().starts_with(start));
+
+    const auto other =
+        algo == CUDNN_RNN_ALGO_STANDARD ? CUDNN_RNN_ALGO_PERSIST_STATIC : CUDNN_RNN_ALGO_STANDARD;
+    t.rnn =
+        t.n.rnn(t.handle, 4, 2, CUDNN_LSTM, CUDNN_BIDIRECTIONAL, CUDNN_DATA_FLOAT, nullptr, other);
+    OK(t.n.cudnnGetAlgorithmPerformance(result, &found, nullptr, nullptr, nullptr));
+    OK(t.n.cudnnSetRNNAlgorithmDescriptor(t.handle, t.rnn, found));
+    OK(t.infer(t.n.cudnnRNNForwardInference));
+    CHECK(t.calls().starts_with(start));
+  }
 }
 
 TEST_CASE_FIXTURE(Network, "every option reaches the descriptor that runs") {
