@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
+from ..coverage import Coverage, read_coverage
 from ..plan import NEWEST, Export, Library, backends_of
-from ..registry import Registry, parse_levels, read_lines
+from ..registry import Registry
 
 WORDS = {
     "forward": "forwarded",
@@ -23,20 +24,14 @@ Generated from the registry by `python3 -m symbols compatibility`.
   is translated.
 - **Adapted** calls are described in [adapters.md](adapters.md), with the cases that they refuse.
 - **Refused** calls return `NOT_SUPPORTED` and log the reason once.
-- **GPU** marks a function that the [GPU tests](testing.md#gpu-tests) called with success at that
-  level, on cuDNN 9. Nothing was run on a GPU with a 7 or 8 backend.
+- **GPU** marks a function that was called in a case of the [selftest](selftest.md) that passed at
+  that level, on a GPU with cuDNN 9. Nothing was run on a GPU with a 7 or 8 backend.
+- **CPU stand-in** marks the same on the [stand-in](selftest.md#the-cpu-stand-in) for cuDNN 9, which
+  says nothing about a GPU.
 """
 
-
-def _checked_on_gpu(registry: Registry) -> dict[str, set[int]]:
-    checked: dict[str, set[int]] = {}
-
-    def take(line: str) -> None:
-        levels, name = line.split()
-        checked[name] = parse_levels(levels)
-
-    read_lines(registry.folder / "gpu_checked.txt", take)
-    return checked
+# The columns, and the devices of the selftest's reports.
+DEVICES = {"GPU": "gpu", "CPU stand-in": "cpu_stand_in"}
 
 
 def _table(head: list[str], rows: list[list[str]]) -> list[str]:
@@ -67,29 +62,34 @@ def _refusals(libraries: list[Library]) -> list[str]:
     return _table(["reason", "functions"], [[r, ", ".join(sorted(n))] for r, n in names.items()])
 
 
-def _section(library: Library, checked: dict[str, set[int]]) -> list[str]:
-    def on_gpu(name: str) -> bool:
-        return not library.extended and library.level in checked.get(name, ())
+def _section(library: Library, checked: dict[str, Coverage]) -> list[str]:
+    def ran(name: str, column: str) -> bool:
+        return not library.extended and library.level in checked[column].get(name, ())
 
     def special(export: Export) -> bool:
         kinds = {treatment.kind for treatment in export.treatments.values()}
         return kinds != {"forward"} or (library.extended and export.declared_at != NEWEST)
 
     rows = [
-        [f"`{name}`", *(WORDS[t.kind] for t in export.treatments.values()), "yes" * on_gpu(name)]
+        [
+            f"`{name}`",
+            *(WORDS[t.kind] for t in export.treatments.values()),
+            *("yes" * ran(name, column) for column in checked),
+        ]
         for name, export in library.exports.items()
         if special(export)
     ]
-    head = ["function", *(f"on {backend}" for backend in backends_of(library.level)), "GPU"]
-    rest = [f"`{n}`" for n, export in library.exports.items() if not special(export) and on_gpu(n)]
+    head = ["function", *(f"on {backend}" for backend in backends_of(library.level)), *checked]
+    forwarded = [name for name, export in library.exports.items() if not special(export)]
     closing = "Every other function is forwarded."
-    if rest:
-        closing += f" Of those, these ran on a GPU: {', '.join(rest)}."
+    for column in checked:
+        if rest := [f"`{name}`" for name in forwarded if ran(name, column)]:
+            closing += f"\n\nOf those, these ran on the {column}: {', '.join(rest)}."
     return ["", f"## {_title(library)}", "", *_table(head, rows), "", closing]
 
 
 def compatibility_page(registry: Registry, libraries: list[Library]) -> str:
-    checked = _checked_on_gpu(registry)
+    checked = {column: read_coverage(registry.folder, device) for column, device in DEVICES.items()}
     lines = [INTRODUCTION, *_summary(libraries), "", "## Refusals", "", *_refusals(libraries)]
     for library in libraries:
         lines += _section(library, checked)

@@ -1,6 +1,9 @@
 // A CUDA driver whose one device is the CPU, and whose device memory is the host's.
 #include "tests/stand_ins/cpu_cudnn/driver.h"
 
+#include <malloc.h>
+
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -65,7 +68,12 @@ extern "C" {
 // `cudnnshim selftest` looks for this name, so that a run here never counts as one on a GPU.
 void cudnnshimCpuStandIn() {}
 
-int cuInit(unsigned /*flags*/) { return success; }
+// Large blocks come and go all the time, and fresh pages would cost a quarter of a run.
+int cuInit(unsigned /*flags*/) {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  return success;
+}
 
 int cuDriverGetVersion(int* version) {
   *version = 0;  // The CUDA runtime inside real cuDNN then goes no further.

@@ -112,7 +112,7 @@ void compare_fused(Suite& suite, const ConvolutionOptions& options) {
                 limit_for(options.type, suite.cudnn.level, convolution.math));
 }
 
-// cuDNN does not define the order of the matrix's rows and columns, so the values are sorted.
+// The matrix's layout is cuDNN's own affair, so the values are sorted.
 void compare_im2col(Suite& suite, const ConvolutionOptions& options) {
   const ConvolutionData data(options);
   Values expected = reference::patches(options.shape, data.operands[0].given());
@@ -170,10 +170,18 @@ void compare_results(Suite& suite, const ConvolutionOptions& options, Search sea
                     "a result has an algorithm or a status that the level lacks");
       if (result.status != CUDNN_STATUS_SUCCESS) continue;
       if (level >= 7) convolution.set_math(result.mathType);
-      // The ranking's sizes are estimates, and cuDNN tells its users to ask again.
-      const size_t size =
-          search == Search::ranking ? convolution.workspace(pass, result.algo) : result.memory;
-      convolution.compare(suite, pass, data, result.algo, size, {1, 0, options.type});
+      const Blend blend(1, 0, options.type);
+      if (search != Search::ranking) {
+        convolution.compare(suite, pass, data, result.algo, result.memory, blend);
+        continue;
+      }
+      // The ranking is a guess: its users ask for the size again, and go on if they are refused.
+      try {
+        convolution.compare(suite, pass, data, result.algo,
+                            convolution.workspace(pass, result.algo), blend);
+      } catch (const NotSupported&) {
+        if (&result == results.data()) throw;
+      }
     }
   }
 }
