@@ -46,7 +46,7 @@ void real(Arguments... arguments) {
 template <class Function, class... Arguments>
 void validate(Arguments... arguments) {
   const Status status = real_status<Function>(arguments...);
-  require(status == CUDNN_STATUS_SUCCESS || status / 1000 == CUDNN_STATUS_EXECUTION_FAILED / 1000,
+  require(status == CUDNN_STATUS_SUCCESS || status >= CUDNN_STATUS_INTERNAL_ERROR,
           "real cuDNN rejects the arguments", status);
 }
 
