@@ -78,11 +78,19 @@ def test_install_needs_no_change_to_the_program(root):
     wine(command, "install", windows(root))
     expect_on_the_venvs_wheel(root, python(root, CALL, old))
 
+    child = root.with_name("child")
+    wine(
+        environment("python-windows") / "python.exe", "-m", "venv", "--without-pip", windows(child)
+    )
+    inherit = "import site, sys; site.addsitedir(sys.argv[2])\n"
+    done = python(child, inherit + CALL, old, windows(root / "Lib/site-packages"))
+    assert (answers(done), done.stderr) == (healthy(8907), "")
+
     start = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"
     in_use = python(root, start, windows(command), "uninstall", windows(root), check=False)
     assert (in_use.returncode, "close it and try again" in in_use.stderr) == (1, True)
+    assert "installed already" in wine(command, "install", windows(root)).stdout
 
-    wine(command, "install", windows(root))
     wine(command, "uninstall", windows(root))
     assert not list(root.glob("Lib/site-packages/*.dll"))
     assert "Could not find module" in python(root, CALL, old, check=False).stderr

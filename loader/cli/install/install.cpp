@@ -1,54 +1,161 @@
-// The record is written before anything else changes, and every change is one rename. So at any
-// moment uninstall can tell, from the files alone, how far each one has got.
+// Both commands go by the files as they are now, so either can follow a kill, an upgrade, or a
+// command on a folder above or below.
 #include "loader/cli/install/install.h"
 
 #include <algorithm>
+#include <chrono>
 #include <iostream>
+#include <thread>
 
+#include "loader/cli/install/changes.h"
+#include "loader/cli/install/files.h"
+#include "loader/cli/install/ownership.h"
+#include "loader/cli/install/packages.h"
 #include "loader/cli/install/plan.h"
-#include "loader/cli/install/record.h"
+#include "loader/cli/install/start_up_file.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
+#include "loader/os/lock.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-os::Path set_aside(os::Path file) { return file += loader::set_aside_ending; }
-
-void tell(bool is_dry_run, std::string_view action, const Placed& placed) {
-  std::cout << (is_dry_run ? "would " : "") << action << ' ' << placed.file;
-  if (placed.level != 0) std::cout << " (level " << placed.level << ')';
-  std::cout << '\n';
-}
-
-void undo(const os::Path& folder, const Placed& placed, bool was_complete, bool is_dry_run) {
-  const os::Path file = folder / to_path(placed.file);
-  const bool is_ours = is_intact(folder, placed);
-  const bool has_original = has_entry(set_aside(file));
-  // After a complete install, a file that has gone was removed with its package.
-  const bool restores = has_original && (is_ours || (!was_complete && !has_entry(file)));
-  if (restores || is_ours || has_entry(file)) {
-    tell(is_dry_run, restores ? "restore" : is_ours ? "remove" : "keep the changed", placed);
+void wait_for(os::FolderLock& lock, const os::Path& folder) {
+  using namespace std::chrono_literals;
+  constexpr auto pause = 10ms;
+  for (auto waited = 0ms; !lock.try_take(folder); waited += pause) {
+    if (waited == 2s) std::cerr << "waiting for another command that has locked the target\n";
+    if (waited == 2min) {
+      throw std::runtime_error(to_text(folder) + " is still locked: try again when the other " +
+                               "command has ended");
+    }
+    std::this_thread::sleep_for(pause);
   }
-  if (is_dry_run) return;
-  fs::remove(unfinished(file));
-  if (restores) return fs::rename(set_aside(file), file);
-  if (is_ours) fs::remove(file);
-  fs::remove(set_aside(file));
 }
 
-void place(const os::Path& folder, const Step& step) {
-  const os::Path file = folder / to_path(step.placed.file);
-  write_unfinished(file, step.contents);
-  if (step.placed.level != 0) {
-    fs::permissions(unfinished(file), fs::perms(0755));  // As libraries are installed.
+class Installer {
+ public:
+  Installer(const Traces& traces, bool is_dry_run)
+      : traces_(traces), record_(traces.folder / record_name), changes_(traces, is_dry_run) {}
+
+  void install(const std::vector<WantedFile>& plan) {
+    Record record{true, {}};
+    for (const WantedFile& wanted : plan) record.files.push_back(describe(wanted));
+    const auto is_in_place = [&](const Placed& placed) {
+      return has_fingerprint(placed.file, placed.fingerprint) && is_ours(traces_.of(placed.file));
+    };
+    const auto has_receipt = [](const Placed& placed) {
+      return holds(receipt_of(placed.file), {true, {placed}});
+    };
+    if (holds(record_, record) && std::ranges::all_of(record.files, is_in_place) &&
+        std::ranges::all_of(record.files, has_receipt)) {
+      changes_.commit();
+      std::cout << "the shim is installed already in " << to_text(traces_.folder) << '\n';
+      return;
+    }
+
+    const Record earlier{false, traces_.record.value_or(Record{}).files};
+    changes_.write(record_, record_text(record_, earlier));
+    for (auto placed = earlier.files.rbegin(); placed != earlier.files.rend(); ++placed) {
+      const auto key_of = [](const WantedFile& wanted) { return path_key(wanted.file); };
+      if (std::ranges::count(plan, path_key(placed->file), key_of) == 0) undo(placed->file);
+    }
+    for (size_t i = 0; i < plan.size(); ++i) {
+      const Placed& placed = record.files[i];
+      if (!is_in_place(placed)) {
+        place(placed, plan[i].contents);
+      } else {
+        if (!has_receipt(placed)) write_receipt(placed);
+        tell("keep", placed.file);
+      }
+    }
+    changes_.write(record_, record_text(record_, record));
+    changes_.commit();
   }
-  if (step.placed.replaces) fs::rename(file, set_aside(file));
-  fs::rename(unfinished(file), file);
-}
+
+  void uninstall() {
+    // The start-up files first, so that none outlives the library that it loads.
+    for (const bool start_up : {true, false}) {
+      for (const auto& [key, trace] : traces_.files) {
+        if ((start_up_level(trace.file) != 0) == start_up) undo(trace.file);
+      }
+    }
+    for (const os::Path& record : traces_.records) changes_.remove(record);
+    changes_.commit();
+    if (traces_.files.empty() && traces_.records.empty()) {
+      std::cout << "the shim is not installed in " << to_text(traces_.folder) << '\n';
+    }
+  }
+
+ private:
+  static bool holds(const os::Path& file, const Record& record) {
+    return has_fingerprint(file, fingerprint(record_text(file, record)));
+  }
+
+  [[nodiscard]] bool is_foreign(const os::Path& file) const {
+    return has_entry(file) && !is_ours(traces_.of(file));
+  }
+
+  [[nodiscard]] Placed describe(const WantedFile& wanted) const {
+    const bool replaces =
+        is_foreign(wanted.file) || judge_backup(traces_, wanted.file) == Backup::needed;
+    return {wanted.file, fingerprint(wanted.contents), wanted.level, replaces,
+            replaces && is_listed_by_a_package(wanted.file)};
+  }
+
+  void place(const Placed& placed, const std::string& contents) {
+    const os::Path& file = placed.file;
+    if (keep_newest_original(file) != Backup::needed && is_foreign(file)) {
+      changes_.move(file, backup_of(file));
+    }
+    // The receipt changes while nothing has the name, so it is never about another file.
+    changes_.remove(file);
+    write_receipt(placed);
+    changes_.write(file, contents, placed.level != 0);
+    tell(placed.replaces ? "replace" : "add", file);
+  }
+
+  void undo(const os::Path& file) {
+    const bool was_ours = is_ours(traces_.of(file));
+    const bool restores = keep_newest_original(file) == Backup::needed;
+    if (restores || has_entry(file)) {
+      tell(restores ? "restore" : was_ours ? "remove" : "keep the changed", file);
+    }
+    if (was_ours) changes_.remove(file);
+    if (restores) changes_.move(backup_of(file), file);
+    changes_.remove(receipt_of(file));
+  }
+
+  // Of a foreign file and a backup, only the newest original stays under either name.
+  Backup keep_newest_original(const os::Path& file) {
+    const Backup backup = judge_backup(traces_, file);
+    if (backup != Backup::needed) {
+      changes_.remove(backup_of(file));
+    } else if (is_foreign(file)) {
+      const os::Path kept = free_name(file, ".changed");
+      changes_.move(file, kept);
+      changes_.tell("keep the changed " + name_below(traces_.folder, file) + " as " +
+                    to_text(kept.filename()));
+    }
+    return backup;
+  }
+
+  void write_receipt(const Placed& placed) {
+    const os::Path receipt = receipt_of(placed.file);
+    changes_.write(receipt, record_text(receipt, {true, {placed}}));
+  }
+
+  void tell(const std::string& action, const os::Path& file) {
+    const int level = loader::level_of_front(file);
+    changes_.tell(action + ' ' + name_below(traces_.folder, file) +
+                  (level != 0 ? " (level " + std::to_string(level) + ')' : ""));
+  }
+
+  const Traces& traces_;
+  os::Path record_;
+  Changes changes_;
+};
 
 }  // namespace
 
@@ -57,47 +164,17 @@ void install(const Target& target, bool is_dry_run) {
     throw UsageError(to_text(target.path) +
                      " is not a Python environment, or a folder with a program that uses cuDNN");
   }
-  const os::Path& folder = target.path;
-  std::vector<Step> steps;
-  if (const std::optional<Record> earlier = read_record(folder)) {
-    const auto intact = [&](const Placed& placed) { return is_intact(folder, placed); };
-    if (earlier->is_complete && std::ranges::all_of(earlier->files, intact) &&
-        std::ranges::equal(plan_install(target, *earlier), earlier->files, {}, &Step::placed)) {
-      std::cout << "the shim is installed already in " << to_text(folder) << '\n';
-      return;
-    }
-    uninstall(folder, is_dry_run);
-    if (is_dry_run) {
-      std::cout << "would then install again\n";
-      return;
-    }
-    steps = plan_install(read_target(folder), {});
-  } else {
-    steps = plan_install(target, {});
-  }
-
-  Record record;
-  for (const Step& step : steps) record.files.push_back(step.placed);
-  if (!is_dry_run) write_record(folder, record);
-  for (const Step& step : steps) {
-    tell(is_dry_run, step.placed.replaces ? "replace" : "add", step.placed);
-    if (!is_dry_run) place(folder, step);
-  }
-  record.is_complete = true;
-  if (!is_dry_run) write_record(folder, record);
+  os::FolderLock lock;
+  wait_for(lock, target.path);
+  const Traces traces(target.path, Traces::Search::whole_folder);
+  Installer(traces, is_dry_run).install(plan_install(target, traces));
 }
 
 void uninstall(const os::Path& folder, bool is_dry_run) {
-  const std::optional<Record> record = read_record(folder);
-  if (record) {
-    // The last first, so that no start-up file outlives the library that it loads.
-    for (auto placed = record->files.rbegin(); placed != record->files.rend(); ++placed) {
-      undo(folder, *placed, record->is_complete, is_dry_run);
-    }
-  } else {
-    std::cout << "the shim is not installed in " << to_text(folder) << '\n';
-  }
-  if (!is_dry_run) remove_record(folder);
+  os::FolderLock lock;
+  wait_for(lock, folder);
+  const Traces traces(folder, Traces::Search::within_limit);
+  Installer(traces, is_dry_run).uninstall();
 }
 
 }  // namespace cudnnshim::cli

@@ -1,18 +1,19 @@
 // Which files put the shim in front of a target's clients.
 #pragma once
 
-#include "loader/cli/install/record.h"
+#include "loader/cli/install/traces.h"
 #include "loader/cli/target/target.h"
 
 namespace cudnnshim::cli {
 
-struct Step {
-  Placed placed;
+struct WantedFile {
+  os::Path file;
+  int level = 0;  // Of a drop-in.
   std::string contents;
 };
 
-// For the target as it was before `earlier`, which must be intact.
+// The libraries come before the start-up files that load them.
 // Throws when a client cannot be served.
-std::vector<Step> plan_install(const Target& target, const Record& earlier);
+std::vector<WantedFile> plan_install(const Target& target, const Traces& traces);
 
 }  // namespace cudnnshim::cli

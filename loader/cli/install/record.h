@@ -1,4 +1,5 @@
-// What `cudnnshim install` has done to a target. docs/command.md gives the file's format.
+// What `cudnnshim install` has placed. A target has a record of all its files, and beside each file
+// lies a receipt: a record of that one alone. docs/install.md gives the format.
 #pragma once
 
 #include <optional>
@@ -10,12 +11,11 @@
 namespace cudnnshim::cli {
 
 struct Placed {
-  std::string file;         // Below the target, with forward slashes.
-  std::string fingerprint;  // Of what was put there.
-  int level = 0;            // Of a drop-in.
-  bool replaces = false;    // The file that was there has been set aside.
-
-  friend bool operator==(const Placed&, const Placed&) = default;
+  os::Path file;
+  std::string fingerprint;   // Of what was put there.
+  int level = 0;             // Of a drop-in.
+  bool replaces = false;     // The file that was there has been set aside.
+  bool is_packaged = false;  // pip or conda had put that file there.
 };
 
 struct Record {
@@ -23,20 +23,10 @@ struct Record {
   std::vector<Placed> files;
 };
 
-// Throws for a record that is damaged, or of a later format.
-std::optional<Record> read_record(const os::Path& target);
-void write_record(const os::Path& target, const Record& record);
-void remove_record(const os::Path& target);
+// Nothing if it is missing or damaged. Throws, with what to do, if it must not be replaced.
+std::optional<Record> read_record(const os::Path& file);
 
-// Whether the file is still what was put there.
-bool is_intact(const os::Path& target, const Placed& placed);
-
-std::string contents_of(const os::Path& file);
-std::string fingerprint(const std::string& contents);
-
-// The name under which a file is written, before it takes its own in one step.
-os::Path unfinished(os::Path file);
-// It never writes into a file that exists, which may be a link into a package cache.
-void write_unfinished(const os::Path& file, const std::string& contents);
+// As it is written to `file`.
+std::string record_text(const os::Path& file, const Record& record);
 
 }  // namespace cudnnshim::cli

@@ -2,8 +2,8 @@
 
 import itertools
 import json
-import os
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import (
@@ -25,17 +25,9 @@ from harness import (
     windows_tool,
     wine,
 )
+from install_tools import RECORD, saboteur, snapshot
 
 NEW = real("9.20") / "lib"
-RECORD = "cudnnshim-install.json"
-
-
-def snapshot(folder):
-    return {
-        file: os.readlink(file) if file.is_symlink() else (file.stat().st_mode, file.read_bytes())
-        for file in folder.rglob("*")
-        if file.is_symlink() or file.is_file()
-    }
 
 
 class Environment:
@@ -76,6 +68,7 @@ def environment(tmp_path):
     return Environment(tmp_path)
 
 
+@pytest.mark.releases
 def test_install_is_idempotent_and_uninstall_restores_every_byte(environment, tmp_path, cublas):
     before = snapshot(tmp_path)
     assert environment.use("translate").returncode != 0
@@ -87,7 +80,7 @@ def test_install_is_idempotent_and_uninstall_restores_every_byte(environment, tm
     assert environment.works()
     assert tool("doctor", environment.root, path=[cublas]).returncode == 0
     installed = snapshot(tmp_path)
-    assert installed[environment.cached] == before[environment.cached]
+    assert installed[Path("cached")] == before[Path("cached")]
     assert "installed already" in tool("install", f"{environment.root}/", check=True).stdout
     tool("uninstall", "--dry-run", environment.root, check=True)
     assert snapshot(tmp_path) == installed
@@ -97,6 +90,7 @@ def test_install_is_idempotent_and_uninstall_restores_every_byte(environment, tm
         assert snapshot(tmp_path) == before
 
 
+@pytest.mark.releases
 def test_an_upgrade_is_noticed_and_kept(environment, cublas):
     tool("install", environment.root, check=True)
     upgraded = environment.cached.read_bytes() + b"newer"
@@ -112,30 +106,19 @@ def test_an_upgrade_is_noticed_and_kept(environment, cublas):
     assert environment.front.read_bytes() == upgraded
 
 
-def test_a_removed_package_is_not_brought_back(environment):
+@pytest.mark.releases
+def test_a_bundled_front_is_served_again_after_our_copy_was_removed(environment):
     tool("install", environment.root, check=True)
+    installed = snapshot(environment.root)
     environment.front.unlink()
-    tool("uninstall", environment.root, check=True)
-    assert list(environment.front.parent.glob("libcudnn*")) == []
-
-
-KILLER = """#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <signal.h>
-#include <stdlib.h>
-static int step(const char* name, const char* a, const char* b) {
-  static int steps;
-  if (++steps == atoi(getenv("KILL_AT"))) raise(SIGKILL);
-  return ((int (*)(const char*, const char*))dlsym(RTLD_NEXT, name))(a, b);
-}
-int rename(const char* a, const char* b) { return step("rename", a, b); }
-int remove(const char* a) { return step("remove", a, 0); }
-"""
+    tool("install", environment.root, check=True)
+    assert snapshot(environment.root) == installed
 
 
 @pytest.mark.parametrize("command", ["install", "uninstall"])
+@pytest.mark.releases
 def test_killed_at_any_step_it_can_be_undone_or_done_again(environment, tmp_path, command):
-    killer = library(tmp_path / "killer.so", KILLER)
+    killer = saboteur(tmp_path)
     before = snapshot(environment.root)
     for step, again in ((step, again) for step in itertools.count(1) for again in (False, True)):
         if command == "uninstall":
@@ -150,6 +133,7 @@ def test_killed_at_any_step_it_can_be_undone_or_done_again(environment, tmp_path
     assert step > 8
 
 
+@pytest.mark.releases
 def test_an_application_keeps_its_own_7_as_the_backend(tmp_path):
     own = link_copy(real(7) / "lib", tmp_path / "lib", without=["7.6.5"])
     program = build_client(tmp_path / "bin/app", 7, "-Wl,-rpath,$ORIGIN/../lib")
@@ -162,6 +146,7 @@ def test_an_application_keeps_its_own_7_as_the_backend(tmp_path):
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.releases
 def test_a_folder_that_is_a_link_out_of_the_target_is_not_written_to(tmp_path):
     cache = link_copy(real(8) / "lib", tmp_path / "cache")
     build_client(tmp_path / "app/app", 8, "-Wl,-rpath,$ORIGIN/lib")
@@ -194,6 +179,7 @@ def test_a_record_of_format_1_is_read_and_others_are_refused(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["original"]
 
 
+@pytest.mark.windows
 def test_on_windows_a_package_that_loads_its_front_by_full_path(tmp_path):
     package = tmp_path / "Lib/site-packages/translate"
     program = build_client(package / "core.exe", 8, compiler=MINGW)

@@ -1,0 +1,44 @@
+// The only code that changes a target. Each step is a rename to a free name, so all can be taken
+// back until the end, and a kill at any point loses nothing.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "loader/cli/install/traces.h"
+
+namespace cudnnshim::cli {
+
+// The steps throw when they fail. In a dry run they do nothing.
+class Changes {
+ public:
+  Changes(const Traces& traces, bool is_dry_run) : traces_(traces), is_dry_run_(is_dry_run) {}
+  Changes(const Changes&) = delete;
+  Changes& operator=(const Changes&) = delete;
+  // Takes back all that was not committed.
+  ~Changes();
+
+  // In place of a file that may be deleted, or of none. It never writes into a file that exists,
+  // which may be a link into a package cache.
+  void write(const os::Path& file, const std::string& contents, bool is_library = false);
+  void move(const os::Path& from, const os::Path& to);
+  // Of a file that may be deleted, or of none.
+  void remove(const os::Path& file);
+
+  // A line for the user, which is printed once it has come true.
+  void tell(const std::string& action);
+  void commit();
+
+ private:
+  [[nodiscard]] os::Path unfinished_name(const os::Path& file) const;
+
+  const Traces& traces_;
+  bool is_dry_run_;
+  std::vector<std::pair<os::Path, os::Path>> moves_;
+  std::vector<os::Path> written_;
+  std::vector<os::Path> removed_;
+  std::string told_;
+};
+
+}  // namespace cudnnshim::cli

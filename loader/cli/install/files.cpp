@@ -1,0 +1,69 @@
+#include "loader/cli/install/files.h"
+
+#include <fstream>
+#include <sstream>
+
+#include "loader/cli/install/start_up_file.h"
+#include "loader/formats/names.h"
+#include "loader/os/folders.h"
+#include "loader/os/text.h"
+
+namespace cudnnshim::cli {
+
+os::Path backup_of(os::Path file) { return file += loader::set_aside_ending; }
+
+// Hidden, since ldconfig complains of a text file that is named like a library.
+os::Path receipt_of(const os::Path& file) {
+  return file.parent_path() / to_path('.' + to_text(file.filename()).append(receipt_ending));
+}
+
+os::Path free_name(const os::Path& file, std::string_view ending) {
+  for (int number = 1;; ++number) {
+    os::Path name = file;
+    name += '.' + std::to_string(number).append(ending);
+    if (!has_entry(name)) return name;
+  }
+}
+
+bool can_be_placed(const os::Path& file) {
+  return loader::level_of_front(file) != 0 || start_up_level(file) != 0 ||
+         lower_case(to_text(file.filename())) == zlib_name;
+}
+
+bool is_plain_file(const os::Path& file) {
+  std::error_code error;
+  return is_regular_file(symlink_status(file, error));
+}
+
+std::string contents_of(const os::Path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw std::runtime_error(to_text(file) + " cannot be read: check its permissions");
+  std::ostringstream contents;
+  contents << stream.rdbuf();
+  return contents.str();
+}
+
+// The size and FNV-1a: it must tell an upgrade from our file, and stay the same in every release.
+std::string fingerprint(const std::string& contents) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const char byte : contents) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001B3;
+  return std::to_string(contents.size()) + ':' + std::to_string(hash);
+}
+
+bool has_fingerprint(const os::Path& file, const std::string& wanted) {
+  // The size first, since an original can have a gigabyte.
+  return is_plain_file(file) && wanted.starts_with(std::to_string(file_size(file)) + ':') &&
+         fingerprint(contents_of(file)) == wanted;
+}
+
+std::string name_below(const os::Path& folder, const os::Path& file) {
+  const std::u8string text = file.lexically_relative(folder).generic_u8string();
+  return {text.begin(), text.end()};
+}
+
+std::string path_key(const os::Path& file) {
+  const std::string text = to_text(file.lexically_normal());
+  return os::is_windows ? lower_case(text) : text;
+}
+
+}  // namespace cudnnshim::cli
