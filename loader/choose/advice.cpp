@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+
+#include "loader/choose/known_faults.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -23,17 +26,49 @@ std::string dotted(int major, int minor) {
   return std::to_string(major) + '.' + std::to_string(minor);
 }
 
-Fitting described(const Release& release) {
+// The first release after all faults that concern these GPUs, if there are any.
+std::optional<Version> first_sound_release(const Gpus& gpus) {
+  std::optional<Version> first;
+  for (const KnownFault& fault : known_faults()) {
+    if (!fault.concerns(gpus.architectures)) continue;
+    if (!first || fault.fixed.encode() > first->encode()) first = fault.fixed;
+  }
+  return first;
+}
+
+// The limit, lowered below each fault that the releases up to it include.
+Version sound_limit(Version limit, const Gpus& gpus) {
+  for (const KnownFault& fault : known_faults()) {
+    if (fault.concerns(gpus.architectures) && fault.first.encode() < limit.encode()) {
+      limit = fault.first;
+    }
+  }
+  return limit;
+}
+
+std::string short_text(Version version) {
+  return version.patch == 0 ? dotted(version.major, version.minor) : version.text();
+}
+
+Fitting described(const Release& release, const Gpus& gpus) {
   const std::string cuda = std::to_string(release.cuda_major);
-  const std::string wheel = "nvidia-cudnn-cu" + cuda;
-  const std::string for_cuda = " \"cuda-version=" + cuda + '"';
-  if (release.last_major == 0)
-    return {"cuDNN 9 for CUDA " + cuda + " fits", wheel, "cudnn" + for_cuda};
+  const auto with_range = [&](const std::string& summary, const std::string& range) {
+    return Fitting{summary, "\"nvidia-cudnn-cu" + cuda + range + '"',
+                   "\"cudnn" + range + "\" \"cuda-version=" + cuda + '"'};
+  };
+  if (release.last_major == 0) {
+    const std::optional<Version> floor = first_sound_release(gpus);
+    return with_range("cuDNN 9 for CUDA " + cuda + " fits", floor ? ">=" + short_text(*floor) : "");
+  }
   const std::string last =
       "cuDNN " + dotted(release.last_major, release.last_minor) + " for CUDA " + cuda;
-  const std::string limit = '<' + dotted(release.last_major, release.last_minor + 1) + '"';
-  if (release.cuda_major < 11) return {last + " fits", "", "\"cudnn" + limit};
-  return {last + " is the last that fits", '"' + wheel + limit, "\"cudnn" + limit + for_cuda};
+  const Version end{release.last_major, release.last_minor + 1, 0};
+  const Version limit = sound_limit(end, gpus);
+  const std::string range = '<' + short_text(limit);
+  if (release.cuda_major < 11) return {last + " fits", "", "\"cudnn" + range + '"'};
+  const std::string caution =
+      limit == end ? "" : ", but from " + short_text(limit) + " on some convolutions can be wrong";
+  return with_range(last + " is the last that fits" + caution, range);
 }
 
 }  // namespace
@@ -48,7 +83,7 @@ Fitting fitting_release(const Gpus& gpus) {
   };
   const auto* release = std::ranges::find_if(releases, fits);
   return release != releases.end()
-             ? described(*release)
+             ? described(*release, gpus)
              : Fitting{"No cuDNN from 7.6 on fits this GPU and driver", "", ""};
 }
 

@@ -7,7 +7,7 @@
 
 namespace cudnnshim::loader {
 
-// The newest cuDNN for a GPU and a driver.
+// The newest cuDNN for a GPU and a driver. The specs admit no release with a known fault there.
 struct Fitting {
   std::string summary;  // "cuDNN 8.7 for CUDA 11 is the last that fits"
   std::string pip;      // Package specs, ready for a shell. Empty where there is none.
@@ -21,7 +21,7 @@ std::string explain_misfit(const GpuCode& code, const Gpus& gpus);
 // For pip.
 std::string cublas_package(int cuda_major);
 
-// "cuDNN 9 for CUDA 12 fits: pip install nvidia-cudnn-cu12"
+// The summary, and the pip command where there is one.
 std::string advice_for(const Gpus& gpus);
 
 }  // namespace cudnnshim::loader

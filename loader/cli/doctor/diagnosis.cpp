@@ -134,6 +134,10 @@ class Examination {
     if (fit >= Fit::driver_too_old)
       add(of_machine, cause::Misfit{cudnn}, action::GetFittingCudnn{});
     if (fit == Fit::partly) note(cause::NoMachineCode{cudnn}, action::GetFittingCudnn{});
+    for (const KnownFault& fault :
+         faults_of(cudnn.version.value_or(Version{}), found_.gpus.architectures)) {
+      note(cause::ComputesWrongly{cudnn, fault}, action::GetFittingCudnn{});
+    }
     if (!cudnn.missing_cublas.empty()) {
       add(of_machine, cause::NoCublas{cudnn}, action::GetCublas{cudnn.gpu_code.cuda_major});
     }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <variant>
 
+#include "loader/choose/known_faults.h"
 #include "loader/cli/target/target.h"
 #include "loader/find/installation.h"
 #include "loader/os/command.h"
@@ -27,6 +28,10 @@ struct Misfit {
 };
 struct NoMachineCode {
   Installation cudnn;
+};
+struct ComputesWrongly {
+  Installation cudnn;
+  loader::KnownFault fault;
 };
 struct NoCublas {
   Installation cudnn;
@@ -70,10 +75,10 @@ struct InstallUndone {
   std::string how;
 };
 
-using Any =
-    std::variant<NoGpu, NoClient, NoUsableCudnn, BadPart, Misfit, NoMachineCode, NoCublas,
-                 OlderThanLevel, FailedTrial, OffSearchPath, StrayPart, NoZlib, StaticClient,
-                 UnknownFunction, WorksWithoutShim, GetsOtherCudnn, GetsNoCudnn, InstallUndone>;
+using Any = std::variant<NoGpu, NoClient, NoUsableCudnn, BadPart, Misfit, NoMachineCode,
+                         ComputesWrongly, NoCublas, OlderThanLevel, FailedTrial, OffSearchPath,
+                         StrayPart, NoZlib, StaticClient, UnknownFunction, WorksWithoutShim,
+                         GetsOtherCudnn, GetsNoCudnn, InstallUndone>;
 
 }  // namespace cause
 

@@ -44,6 +44,9 @@ struct CauseText {
     return c.cudnn.description() +
            " lacks machine code for a GPU here, which then starts slowly or does not work";
   }
+  std::string operator()(const cause::ComputesWrongly& c) const {
+    return c.cudnn.description() + " has a known fault: " + c.fault.text();
+  }
   std::string operator()(const cause::NoCublas& c) const {
     return c.cudnn.description() + " needs " + c.cudnn.missing_cublas + ", which was not found";
   }
@@ -111,7 +114,9 @@ struct ActionCommand {
   }
   std::string operator()(const action::GetAgain& a) const {
     const int cuda = a.cudnn.gpu_code.cuda_major;
-    if (!a.cudnn.version || cuda < 11) return (*this)(action::GetFittingCudnn{});
+    if (!a.cudnn.version || cuda < 11 || !faults_of(*a.cudnn.version, gpus.architectures).empty()) {
+      return (*this)(action::GetFittingCudnn{});
+    }
     if (is_there(a.cudnn.folder().parent_path() / "conda-meta")) {
       return "conda install --force-reinstall -c conda-forge cudnn=" + a.cudnn.version->text();
     }

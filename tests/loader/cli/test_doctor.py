@@ -159,7 +159,9 @@ def test_impostors_are_named(tmp_path):
     contents["it is not the main library"] = (NVML / "libnvidia-ml.so.1").read_bytes()
     for reason, content in contents.items():
         (tmp_path / "libcudnn.so.9").write_bytes(content)
-        assert finding(doctor(tmp_path), "problem", reason) == "pip install nvidia-cudnn-cu12"
+        assert (
+            finding(doctor(tmp_path), "problem", reason) == 'pip install "nvidia-cudnn-cu12>=9.16"'
+        )
 
 
 def test_a_missing_cublas(tmp_path):
@@ -183,9 +185,9 @@ def test_a_pascal_card_gets_the_older_install(cublas):
     ("gpu", "cuda", "pip", "conda"),
     [
         ("37", 11040, '"nvidia-cudnn-cu11<8.8"', '"cudnn<8.8" "cuda-version=11"'),
-        ("61,86", 13000, '"nvidia-cudnn-cu12<9.11"', '"cudnn<9.11" "cuda-version=12"'),
-        ("86", 11080, '"nvidia-cudnn-cu11<9.11"', '"cudnn<9.11" "cuda-version=11"'),
-        ("120", 13010, "nvidia-cudnn-cu13", 'cudnn "cuda-version=13"'),
+        ("61,86", 13000, '"nvidia-cudnn-cu12<9.8"', '"cudnn<9.8" "cuda-version=12"'),
+        ("86", 11080, '"nvidia-cudnn-cu11<9.8"', '"cudnn<9.8" "cuda-version=11"'),
+        ("120", 13010, '"nvidia-cudnn-cu13>=9.16"', '"cudnn>=9.16" "cuda-version=13"'),
         ("30", 11040, "", '"cudnn<7.7"'),
     ],
 )
