@@ -20,8 +20,10 @@ RnnConfig RnnConfig::read(Rnn rnn) {
 }
 
 void RnnConfig::write(Rnn rnn) const {
-  // _v8 would judge the precision against a data type that is not known yet. So a legacy
+  // The precision has no plain place. _v8 rejects half and double with a persistent algorithm,
+  // which the legacy setter accepts, and a side table is not seen by another level. So a legacy
   // descriptor says float, and its real precision is how far the placeholder is below the top.
+  // test_legacy_rnn.py checks what this assumes.
   const cudnnDataType_t held_precision = is_legacy() ? CUDNN_DATA_FLOAT : precision;
   const int held_input = is_legacy() ? unknown_input_size - precision : input_size;
   check(real::cudnnSetRNNDescriptor_v8(rnn, algo, cell, bias, direction, input_mode, data_type,

@@ -63,10 +63,4 @@ Status checked_set_convolution_math(Convolution convolution, cudnnMathType_t mat
   return real::cudnnSetConvolutionMathType(convolution, math);
 }
 
-Status checked_set_rnn_data(RnnData data, cudnnDataType_t type, cudnnRNNDataLayout_t layout,
-                            int longest, int batch, int width, const int* lengths, void* fill) {
-  require(!has_zero(lengths, batch));
-  return real::cudnnSetRNNDataDescriptor(data, type, layout, longest, batch, width, lengths, fill);
-}
-
 }  // namespace cudnnshim::adapters

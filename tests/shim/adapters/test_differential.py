@@ -3,6 +3,8 @@
 import pytest
 from harness import BUILD, real, run
 
+pytestmark = pytest.mark.releases
+
 
 def transcript(library, level, backend=9):
     done = run(BUILD / "linux/tests/transcript", library, level, CUDNNSHIM_PATH=real(backend))
