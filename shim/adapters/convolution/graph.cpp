@@ -1,5 +1,6 @@
 // The graph API at level 8 on 9. Clients size and index arrays by the counts in their header, so
-// notes and knobs that are new in 9 must not reach them.
+// an engine's notes and knobs that are new in 9 must not reach them. A configuration's knob choices
+// all do: clients save those, and rebuild the plan from them.
 #include <algorithm>
 #include <vector>
 
@@ -39,10 +40,11 @@ int64_t known_notes(const Query& query, int64_t capacity, void* array) {
 
 // The backend fills descriptors that the caller made. So look at all knobs in our own, and then
 // ask again with the client's in the places of the knobs that it knows.
-int64_t known_knobs(const Query& query, cudnnBackendDescriptorType_t kind,
-                    cudnnBackendAttributeName_t type_attribute, int64_t capacity, void* array) {
+int64_t known_knobs(const Query& query, int64_t capacity, void* array) {
   std::vector<OwnedGraphObject> owned;
-  const auto fresh = [&]() -> Object { return owned.emplace_back(kind); };
+  const auto fresh = [&]() -> Object {
+    return owned.emplace_back(CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR);
+  };
   std::vector<Object> knobs(room);
   std::ranges::generate(knobs, fresh);
   query.fetch(knobs);
@@ -50,7 +52,7 @@ int64_t known_knobs(const Query& query, cudnnBackendDescriptorType_t kind,
   int64_t known = 0;
   for (Object& knob : knobs) {
     std::vector<cudnnBackendKnobType_t> type(1);
-    Query{knob, type_attribute, CUDNN_TYPE_KNOB_TYPE}.fetch(type);
+    Query{knob, CUDNN_ATTR_KNOB_INFO_TYPE, CUDNN_TYPE_KNOB_TYPE}.fetch(type);
     const bool is_known = level_knows(type.at(0));
     knob = is_known && known < capacity ? static_cast<Object*>(array)[known] : fresh();
     if (is_known) ++known;
@@ -75,12 +77,7 @@ Status backend_get_attribute(Object object, cudnnBackendAttributeName_t name,
       known = known_notes<cudnnBackendBehaviorNote_t>(query, capacity, array);
       break;
     case CUDNN_ATTR_ENGINE_KNOB_INFO:
-      known = known_knobs(query, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, CUDNN_ATTR_KNOB_INFO_TYPE,
-                          capacity, array);
-      break;
-    case CUDNN_ATTR_ENGINECFG_KNOB_CHOICES:
-      known = known_knobs(query, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
-                          CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, capacity, array);
+      known = known_knobs(query, capacity, array);
       break;
     default:
       return real::cudnnBackendGetAttribute(object, name, type, requested, count, array);

@@ -29,7 +29,8 @@ TEST_CASE_FIXTURE(Recorder, "level 8 sees no note that is new in 9") {
   CHECK(notes(CUDNN_ATTR_TENSOR_DIMENSIONS, 2) == Sizes{9, 2, 5});
 }
 
-TEST_CASE_FIXTURE(Recorder, "level 8's descriptors get the knobs that it knows") {
+TEST_CASE_FIXTURE(Recorder,
+                  "level 8 gets the knobs that it knows, and every choice of a configuration") {
   std::map<uint64_t, int> type_of;
   answers["cudnnBackendGetAttribute"] = [&](Arguments a) {
     const Sizes knobs{37, 5, 42, 36};
@@ -40,14 +41,19 @@ TEST_CASE_FIXTURE(Recorder, "level 8's descriptors get the knobs that it knows")
       type_of[(&out<uint64_t>(a[5]))[i]] = knobs[i];
     return 0;
   };
-  for (const auto name : {CUDNN_ATTR_ENGINE_KNOB_INFO, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES}) {
+  const auto knobs_in = [&](cudnnBackendAttributeName_t name) {
     type_of.clear();
-    std::array clients{ptr(10), ptr(11), ptr(12)};
+    std::array clients{ptr(10), ptr(11), ptr(12), ptr(13), ptr(14)};
     int64_t count = 0;
-    OK(Cudnn::at(8).cudnnBackendGetAttribute(ptr(1), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 3, &count,
+    OK(Cudnn::at(8).cudnnBackendGetAttribute(ptr(1), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 5, &count,
                                              clients.data()));
-    CHECK((count == 2 && type_of[10] == 5 && type_of[11] == 36 && !type_of.contains(12)));
-  }
+    Sizes types;
+    for (uint64_t client = 10; type_of.contains(client); ++client) types.push_back(type_of[client]);
+    CHECK(count == std::ssize(types));
+    return types;
+  };
+  CHECK(knobs_in(CUDNN_ATTR_ENGINE_KNOB_INFO) == Sizes{5, 36});
+  CHECK(knobs_in(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES) == Sizes{37, 5, 42, 36});
 }
 
 TEST_CASE_FIXTURE(Recorder, "a runtime error is translated, and a raw code is not") {
