@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <span>
 
+#include "shim/adapters/convolution/copies.h"
 #include "shim/adapters/support/math_type.h"
-#include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 namespace {
@@ -28,36 +28,24 @@ void refuse_upscaling(std::span<const int> factors) {
   }
 }
 
-OwnedConvolution copy_of(Convolution original, std::optional<cudnnDataType_t> compute,
-                         cudnnMathType_t math) {
-  constexpr int most_dimensions = CUDNN_DIM_MAX - 2;
-  std::array<int, most_dimensions> pads{};
-  std::array<int, most_dimensions> strides{};
-  std::array<int, most_dimensions> dilations{};
+// Cheaper than the whole shape.
+cudnnDataType_t data_type_of(Tensor tensor) {
+  require_non_null(tensor);
+  cudnnDataType_t type{};
   int rank = 0;
-  int groups = 0;
-  cudnnConvolutionMode_t mode{};
-  cudnnDataType_t held{};
-  check(real::cudnnGetConvolutionNdDescriptor(original, most_dimensions, &rank, pads.data(),
-                                              strides.data(), dilations.data(), &mode, &held));
-  check(real::cudnnGetConvolutionGroupCount(original, &groups));
-
-  // The reorder type is left out: it only concerns INT8x32 data, which never gets a copy.
-  OwnedConvolution copy;
-  check(real::cudnnSetConvolutionNdDescriptor(copy, rank, pads.data(), strides.data(),
-                                              dilations.data(), mode, compute.value_or(held)));
-  check(real::cudnnSetConvolutionGroupCount(copy, groups));
-  check(real::cudnnSetConvolutionMathType(copy, math));
-  return copy;
+  int first_size = 0;
+  int first_stride = 0;
+  check(real::cudnnGetTensorNdDescriptor(tensor, 1, &type, &rank, &first_size, &first_stride));
+  return type;
 }
 
 }  // namespace
 
 EffectiveConvolution::EffectiveConvolution(Convolution convolution, Tensor data,
                                            std::optional<cudnnMathType_t> math)
-    : original_(convolution) {
+    : effective_(convolution) {
   require_non_null(convolution);
-  const cudnnDataType_t type = shape_of(data).type;
+  const cudnnDataType_t type = data_type_of(data);
   std::optional<cudnnDataType_t> compute;
   if (natural_compute_type(type) != CUDNN_DATA_FLOAT && untyped().find(convolution)) {
     compute = natural_compute_type(type);
@@ -65,7 +53,12 @@ EffectiveConvolution::EffectiveConvolution(Convolution convolution, Tensor data,
   cudnnMathType_t held{};
   check(real::cudnnGetConvolutionMathType(convolution, &held));
   const cudnnMathType_t wanted = backend_math(math.value_or(held), type);
-  if (compute || wanted != held) copy_.emplace(copy_of(convolution, compute, wanted));
+  if (!compute && wanted == held) return;
+
+  ConvolutionValues values(convolution, wanted);
+  values.compute = compute.value_or(values.compute);
+  effective_ = lasting_copy(values);
+  if (effective_ == nullptr) effective_ = passing_copy_.emplace(values.make_descriptor());
 }
 
 Status create_convolution(Convolution* convolution) {

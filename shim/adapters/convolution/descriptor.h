@@ -14,11 +14,11 @@ class EffectiveConvolution {
   EffectiveConvolution(Convolution convolution, Tensor data,
                        std::optional<cudnnMathType_t> math = std::nullopt);
 
-  operator Convolution() const { return copy_ ? *copy_ : original_; }
+  operator Convolution() const { return effective_; }
 
  private:
-  Convolution original_;
-  std::optional<OwnedConvolution> copy_;
+  Convolution effective_;
+  std::optional<OwnedConvolution> passing_copy_;
 };
 
 }  // namespace cudnnshim::adapters

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <random>
 
 #include "tests/stand_ins/recorder.h"
 
@@ -81,6 +83,30 @@ TEST_CASE_FIXTURE(Recorder, "a copied descriptor keeps its dilation, mode and gr
                        "@3 conv[1,2][3,4][5,6]:mode0:groups2:f32:math3 4 @5 6 @7 f32[8,1,1] @9 "
                        "f32[10,1,1] @11 activation1:nan1" +
                        y + "@12");
+}
+
+TEST_CASE_FIXTURE(Recorder, "a copy follows every change, also one through another level") {
+  const Problem p(Cudnn::at(7));
+  Cudnn& other = Cudnn::at(9);
+  std::mt19937 random(1);
+  std::array<int, 8> v{1, 1, 1, 1, 1, 1, 1, 1};
+  // More settings than the table of copies has room for, each one value away from the last.
+  for (int round = 0; round < 1500; ++round) {
+    const size_t changed = random() % v.size();
+    v[changed] = static_cast<int>(changed == 6 ? random() % 2 : 1 + random() % 9);
+    OK(other.cudnnSetConvolution2dDescriptor(p.conv, v[0], v[1], v[2], v[3], v[4], v[5],
+                                             static_cast<cudnnConvolutionMode_t>(v[6]), {}));
+    OK(other.cudnnSetConvolutionGroupCount(p.conv, v[7]));
+    OK(p.cudnn.cudnnConvolutionForward(handle, {}, p.x, {}, p.w, {}, p.conv, {}, {}, 0, {}, p.y,
+                                       {}));
+    const auto pair = [&](size_t i) {
+      return '[' + std::to_string(v[i]) + ',' + std::to_string(v[i + 1]) + ']';
+    };
+    const std::string expected = "conv" + pair(0) + pair(2) + pair(4) + ":mode" +
+                                 std::to_string(v[6]) + ":groups" + std::to_string(v[7]) +
+                                 ":f32:math3";
+    REQUIRE(calls().find(expected) != std::string::npos);
+  }
 }
 
 TEST_CASE_FIXTURE(Recorder, "a descriptor without a compute type takes it from the data") {
