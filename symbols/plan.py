@@ -11,7 +11,7 @@ NEWEST = LEVELS[-1]
 # The majors that serve another level. An older one only gets its own calls, forwarded.
 BACKENDS = sorted({major for level in LEVELS for major in SERVED_BY[level] if major != level})
 EXTENDED = "9+"
-KINDS_WITH_DETAIL = ("rename", "adapt", "own", "refuse")
+KINDS_WITH_DETAIL = ("rename", "adapt", "own", "refuse", "watch")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Export:
     # Differs from the library's level only for the removed names in libcudnnshim.
     declared_at: int
     treatments: dict[int, Treatment]
+    # By backend: the adapter that stands in for forwarding while a known fault is hidden.
+    watchers: dict[int, str]
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,13 @@ class Planner:
         exports = {}
         for name, source in sorted(declared_at.items()):
             treatments = {b: self._treat(name, source, b, extended) for b in backends_of(level)}
-            exports[name] = Export(self._exports[source][name], source, treatments)
+            watchers = {
+                b: self._listed[name, str(source), b].detail
+                for b, treatment in treatments.items()
+                if treatment == FORWARD
+                and self._listed.get((name, str(source), b), FORWARD).kind == "watch"
+            }
+            exports[name] = Export(self._exports[source][name], source, treatments, watchers)
         return Library(level, extended, exports)
 
     def _removed_with_one_meaning(self) -> dict[str, int]:
@@ -104,7 +112,7 @@ class Planner:
             return self._listed[name, EXTENDED, backend]
         listed = self._listed.get((name, str(level), backend))
         # On its own major a level forwards everything, so that the shim changes nothing there.
-        if listed and (listed.kind == "own" or level != backend):
+        if listed and listed.kind != "watch" and (listed.kind == "own" or level != backend):
             if listed.kind != "rename":
                 return listed
         elif level > backend and name not in self._exports[backend]:

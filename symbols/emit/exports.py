@@ -46,11 +46,16 @@ def _route(treatment: Treatment) -> str:
 
 def _route_case(export: Export, entry: str) -> str:
     special = {backend: t for backend, t in export.treatments.items() if t != FORWARD}
-    if not special:
+    if not special and not export.watchers:
         return ""
     if owned := [t for t in special.values() if t.kind == "own"]:
         return f"    case fn::{entry}::info.id: return {_route(owned[0])};\n"
     tests = "".join(f"      if (backend == {b}) return {_route(t)};\n" for b, t in special.items())
+    tests += "".join(
+        f"      if (backend == {b} && adapters::hides_known_faults())"
+        f" return {_route(Treatment('adapt', adapter))};\n"
+        for b, adapter in export.watchers.items()
+    )
     return f"    case fn::{entry}::info.id:\n{tests}      break;\n"
 
 

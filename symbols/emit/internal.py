@@ -72,12 +72,11 @@ def _adapters(entries: Entries, libraries: list[Library]) -> str:
     prototypes: dict[str, Function] = {}
     for library in libraries:
         for export in library.exports.values():
-            for treatment in export.treatments.values():
-                if treatment.kind in ("adapt", "own"):
-                    prototypes[treatment.detail] = entries.functions[
-                        entries.name_of(export.function)
-                    ]
+            names = [t.detail for t in export.treatments.values() if t.kind in ("adapt", "own")]
+            for name in (*names, *export.watchers.values()):
+                prototypes[name] = entries.functions[entries.name_of(export.function)]
     lines = [f"{function.spelled(name)};" for name, function in sorted(prototypes.items())]
+    lines.append("bool hides_known_faults();")
     return _header(['"registry/api.h"'], "cudnnshim::adapters", lines)
 
 

@@ -1,5 +1,6 @@
 // Convolutions and their workspace sizes, on the effective descriptor.
 #include "shim/adapters/convolution/descriptor.h"
+#include "shim/adapters/convolution/faulty_releases.h"
 
 namespace cudnnshim::adapters {
 
@@ -7,9 +8,10 @@ Status convolution_forward(Handle handle, const void* alpha, Tensor x_desc, cons
                            Filter w_desc, const void* w, Convolution convolution,
                            cudnnConvolutionFwdAlgo_t algo, void* workspace, size_t workspace_size,
                            const void* beta, Tensor y_desc, void* y) {
-  return real::cudnnConvolutionForward(handle, alpha, x_desc, x, w_desc, w,
-                                       EffectiveConvolution(convolution, x_desc), algo, workspace,
-                                       workspace_size, beta, y_desc, y);
+  const EffectiveConvolution effective(convolution, x_desc);
+  warn_of_known_faults(w_desc, effective);
+  return real::cudnnConvolutionForward(handle, alpha, x_desc, x, w_desc, w, effective, algo,
+                                       workspace, workspace_size, beta, y_desc, y);
 }
 
 Status convolution_backward_data(Handle handle, const void* alpha, Filter w_desc, const void* w,
@@ -17,8 +19,9 @@ Status convolution_backward_data(Handle handle, const void* alpha, Filter w_desc
                                  cudnnConvolutionBwdDataAlgo_t algo, void* workspace,
                                  size_t workspace_size, const void* beta, Tensor dx_desc,
                                  void* dx) {
-  return real::cudnnConvolutionBackwardData(handle, alpha, w_desc, w, dy_desc, dy,
-                                            EffectiveConvolution(convolution, dy_desc), algo,
+  const EffectiveConvolution effective(convolution, dy_desc);
+  warn_of_known_faults(w_desc, effective);
+  return real::cudnnConvolutionBackwardData(handle, alpha, w_desc, w, dy_desc, dy, effective, algo,
                                             workspace, workspace_size, beta, dx_desc, dx);
 }
 
@@ -27,9 +30,10 @@ Status convolution_backward_filter(Handle handle, const void* alpha, Tensor x_de
                                    cudnnConvolutionBwdFilterAlgo_t algo, void* workspace,
                                    size_t workspace_size, const void* beta, Filter dw_desc,
                                    void* dw) {
-  return real::cudnnConvolutionBackwardFilter(handle, alpha, x_desc, x, dy_desc, dy,
-                                              EffectiveConvolution(convolution, x_desc), algo,
-                                              workspace, workspace_size, beta, dw_desc, dw);
+  const EffectiveConvolution effective(convolution, x_desc);
+  warn_of_known_faults(dw_desc, effective);
+  return real::cudnnConvolutionBackwardFilter(handle, alpha, x_desc, x, dy_desc, dy, effective,
+                                              algo, workspace, workspace_size, beta, dw_desc, dw);
 }
 
 Status convolution_backward_data_without_algorithm(Handle handle, const void* alpha, Filter w_desc,
@@ -56,9 +60,11 @@ Status convolution_bias_activation(Handle handle, const void* alpha1, Tensor x_d
                                    size_t workspace_size, const void* alpha2, Tensor z_desc,
                                    const void* z, Tensor bias_desc, const void* bias,
                                    cudnnActivationDescriptor_t activation, Tensor y_desc, void* y) {
+  const EffectiveConvolution effective(convolution, x_desc);
+  warn_of_known_faults(w_desc, effective);
   return real::cudnnConvolutionBiasActivationForward(
-      handle, alpha1, x_desc, x, w_desc, w, EffectiveConvolution(convolution, x_desc), algo,
-      workspace, workspace_size, alpha2, z_desc, z, bias_desc, bias, activation, y_desc, y);
+      handle, alpha1, x_desc, x, w_desc, w, effective, algo, workspace, workspace_size, alpha2,
+      z_desc, z, bias_desc, bias, activation, y_desc, y);
 }
 
 Status im2col(Handle handle, Tensor x_desc, const void* x, Filter w_desc, Convolution convolution,
