@@ -50,7 +50,7 @@ std::span<Slot* const> all_slots();
 struct Call {
   Slot& slot;
   const Word* arguments;
-  const void* caller = nullptr;  // Its return address. A fast thunk does not tell.
+  const void* caller = nullptr;  // Its return address.
 };
 
 }  // namespace cudnnshim

@@ -40,7 +40,9 @@ void cut_off_backend() {
 os::Code cheapest_entry(const Slot& slot) {
   const GuardMode guard = settings().guard;
   if (slot.is_traced || guard == GuardMode::fatal) return slot.general;
-  if (guard == GuardMode::off && slot.binding == Binding::direct) return slot.target;
+  const bool needs_result =
+      slot.binding != Binding::direct || trace::wants_failures(slot.signature());
+  if (guard == GuardMode::off && !needs_result) return slot.target;
   const bool watches_exit = slot.has(Role::creates_handle) || slot.has(Role::destroys_handle);
   return slot.fast != nullptr && !watches_exit ? slot.fast : slot.general;
 }

@@ -65,8 +65,10 @@ Word dispatch(const Call& call) {
     note_caller(call.caller);
     bind(slot);
   }
-  return slot.is_traced.load(std::memory_order_relaxed) ? trace::client_call(call, &serve)
-                                                        : serve(call);
+  const bool is_traced = slot.is_traced.load(std::memory_order_relaxed);
+  const Word result = is_traced ? trace::client_call(call, &serve) : serve(call);
+  if (result != 0 && returns_status(slot)) trace::after_failure(call, from_bits<Status>(result));
+  return result;
 }
 
 Status translated(const Slot& slot, Status status) {

@@ -11,6 +11,7 @@
 #include "shim/base/level.h"
 #include "shim/call/dispatch.h"
 #include "shim/guard/crash.h"
+#include "shim/trace/trace.h"
 
 namespace cudnnshim::guard {
 namespace {
@@ -41,14 +42,11 @@ std::array<Word, most_arguments> in_order(const Signature& signature, const Word
   return arguments;
 }
 
-}  // namespace
-
-extern "C" Status cudnnshim_fast_failed(Slot& slot, Status status, const Word* saved) {
+Status level_status(const Call& call, Status status) {
+  const Slot& slot = call.slot;
   ThreadState& thread = cudnnshim_thread;
   if (thread.fault.kind == nullptr && thread.exception == nullptr) return translated(slot, status);
 
-  const auto arguments = in_order(slot.signature(), saved);
-  const Call call{slot, arguments.data()};
   if (thread.fault.kind != nullptr) announce_crash(std::exchange(thread.fault, {}), &call);
   try {
     // Thrown again, so that C++ can read and free it.
@@ -59,6 +57,18 @@ extern "C" Status cudnnshim_fast_failed(Slot& slot, Status status, const Word* s
     return status_of_exception(call, slot.target);
   }
   return status_at(level(), CUDNN_STATUS_INTERNAL_ERROR);
+}
+
+}  // namespace
+
+extern "C" Status cudnnshim_fast_failed(Slot& slot, Status status, const Word* saved) {
+  const Signature& signature = slot.signature();
+  const auto arguments = in_order(signature, saved);
+  const Call call{slot, arguments.data(),
+                  from_bits<const void*>(saved[signature.parameters.size() | 1])};
+  const Status result = level_status(call, status);
+  trace::after_failure(call, result);
+  return result;
 }
 
 }  // namespace cudnnshim::guard

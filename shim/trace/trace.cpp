@@ -90,6 +90,10 @@ bool wants(const Signature& function) {
   return passes_filter(function.name);
 }
 
+bool wants_failures(const Signature& /*function*/) { return false; }
+
+void after_failure(const Call& /*call*/, Status /*level_status*/) {}
+
 Word client_call(const Call& call, Word (*serve)(const Call&)) {
   if (settings().trace == TraceFormat::summary) return count_call(call, serve);
   return traced(

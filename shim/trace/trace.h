@@ -9,6 +9,11 @@ namespace cudnnshim::trace {
 // Whether calls of a function are traced. The first time, it writes the trace's first lines.
 bool wants(const Signature& function);
 
+// Whether a function's failures must be seen even where nothing else needs its result.
+bool wants_failures(const Signature& function);
+// Once for each client's call that ends with a failing status, in the level's numbering.
+void after_failure(const Call& call, Status level_status);
+
 // These make the call, and record it.
 Word client_call(const Call& call, Word (*serve)(const Call&));
 Word backend_call(int function, Invoke invoke, os::Code code, const Word* arguments);
