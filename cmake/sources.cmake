@@ -1,21 +1,25 @@
-# Adds the C++ in and below each folder, less the other system's. A folder is compiled as one unit,
-# because the standard headers take longer than our code. So its private names must all differ.
-function(cudnnshim_add_folders target)
+# Adds those files, and the C++ in and below those folders less the other system's, as one unit: the
+# standard library's headers and templates take longer than our code. So private names must differ.
+function(cudnnshim_add_unit target)
   set(other_system windows)
   if(WIN32)
     set(other_system linux)
   endif()
+  set(sources ${ARGN})
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  list(FILTER ARGN EXCLUDE REGEX "\\.cpp$")
   foreach(folder IN LISTS ARGN)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    list(FILTER sources EXCLUDE REGEX "_${other_system}\\.cpp$")
-    string(MAKE_C_IDENTIFIER ${folder} group)
-    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
-    target_sources(${target} PRIVATE ${sources})
+    file(GLOB_RECURSE below CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(APPEND sources ${below})
   endforeach()
+  list(FILTER sources EXCLUDE REGEX "_${other_system}\\.cpp$")
+  string(MAKE_C_IDENTIFIER ${ARGV1} unit)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
+  target_sources(${target} PRIVATE ${sources})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# For code that runs once in a process. It compiles in half the time.
-macro(cudnnshim_optimise_for_size)
-  string(REGEX REPLACE "-O[23]" "-Os" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+# In a release build, for the targets of this folder.
+macro(cudnnshim_optimise level)
+  string(REGEX REPLACE "-O[23s]" ${level} CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 endmacro()

@@ -1,8 +1,9 @@
-cudnnshim_optimise_for_size()
+# This code runs once in a process, and compiles in half the time so.
+cudnnshim_optimise(-Os)
 find_package(Threads REQUIRED)
 
-add_library(cudnnshim_loader STATIC loader.cpp)
-cudnnshim_add_folders(cudnnshim_loader load choose find client places formats os)
+add_library(cudnnshim_loader STATIC)
+cudnnshim_add_unit(cudnnshim_loader loader.cpp load choose find client places formats os)
 target_link_libraries(cudnnshim_loader PUBLIC cudnnshim_symbols Threads::Threads ${CMAKE_DL_LIBS})
 
 if(WIN32)
@@ -22,7 +23,7 @@ function(cudnnshim_helper name source)
     set_target_properties(${target} PROPERTIES PREFIX "")
   else()
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
-                        "LINKER:--gc-sections,--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/helper.map")
+                        "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/helper.map")
   endif()
 endfunction()
 

@@ -1,6 +1,8 @@
+cudnnshim_optimise(-O2)
 # Compiled once. Each library adds only its generated entry points and routes.
 add_library(cudnnshim_core STATIC ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
-cudnnshim_add_folders(cudnnshim_core call adapters trace session guard base)
+cudnnshim_add_unit(cudnnshim_core call trace session guard base)
+cudnnshim_add_unit(cudnnshim_core adapters)
 cudnnshim_use_spdlog(cudnnshim_core)
 target_link_libraries(cudnnshim_core PUBLIC cudnnshim_loader)
 
@@ -43,7 +45,7 @@ function(cudnnshim_library key level name root)
     # libgcc stays shared: a second unwinder aborts on an exception that the first has thrown.
     # Imports are bound at once, so that a signal handler never enters the dynamic linker.
     target_link_options(${target} PRIVATE -static-libstdc++
-      "LINKER:--version-script=${from}/exports.map,--gc-sections,-z,nodelete,-z,defs,-z,now")
+      "LINKER:--version-script=${from}/exports.map,-z,nodelete,-z,defs,-z,now")
   endif()
   install(TARGETS ${target} EXPORT cudnnshim RUNTIME DESTINATION ${root}/bin
           LIBRARY DESTINATION ${root}/lib ARCHIVE DESTINATION ${root}/lib)

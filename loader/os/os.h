@@ -5,10 +5,11 @@
 #include <optional>
 #include <string>
 
+#include "loader/os/code.h"
+
 namespace cudnnshim::os {
 
 using Path = std::filesystem::path;
-using Code = void (*)();
 
 #ifdef _WIN32
 inline constexpr bool is_windows = true;

@@ -7,7 +7,7 @@
 namespace cudnnshim {
 namespace {
 
-constinit std::mutex list_mutex;
+std::mutex list_mutex;
 constinit ForkSafeMutex* listed_mutexes = nullptr;
 constinit std::atomic<bool> watches_forks{false};
 

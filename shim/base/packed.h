@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "loader/os/os.h"
+#include "loader/os/code.h"
 
 namespace cudnnshim {
 

@@ -1,7 +1,7 @@
 // How each function is served. Each library's generated exports.cpp has the routes.
 #pragma once
 
-#include "loader/os/os.h"
+#include "loader/os/code.h"
 #include "shim/base/level.h"
 
 namespace cudnnshim {

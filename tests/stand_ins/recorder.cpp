@@ -1,7 +1,7 @@
 #include "tests/stand_ins/recorder.h"
 
+#include <algorithm>
 #include <array>
-#include <regex>
 #include <sstream>
 #include <utility>
 

@@ -9,6 +9,8 @@
 namespace cudnnshim::cli {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 constexpr int record_format = 1;
 constexpr uintmax_t largest_record = 16 << 20;
 
@@ -16,7 +18,7 @@ constexpr uintmax_t largest_record = 16 << 20;
   throw std::runtime_error(to_text(file) + " cannot be used: " + why);
 }
 
-Placed placed_from(const nlohmann::json& entry, const os::Path& record) {
+Placed placed_from(const Json& entry, const os::Path& record) {
   const std::string name = entry.at("file");
   const os::Path folder = record.parent_path();
   const os::Path file = (folder / to_path(name)).lexically_normal();
@@ -34,23 +36,23 @@ std::optional<Record> read_record(const os::Path& file) {
   if (!is_plain_file(file)) refuse_record(file, "it is no plain file. Move it away, and try again");
   if (file_size(file) > largest_record) return std::nullopt;
   try {
-    const auto json = nlohmann::json::parse(contents_of(file));
+    const auto json = Json::parse(contents_of(file));
     const int format = json.at("format");
     if (format > record_format)
       refuse_record(file, "a later cudnnshim wrote it. Upgrade cudnnshim");
     Record record{json.at("complete"), {}};
-    for (const nlohmann::json& entry : json.at("files")) {
+    for (const Json& entry : json.at("files")) {
       record.files.push_back(placed_from(entry, file));
       if (!can_be_placed(record.files.back().file)) return std::nullopt;
     }
     return record;
-  } catch (const nlohmann::json::exception&) {
+  } catch (const Json::exception&) {
     return std::nullopt;
   }
 }
 
 std::string record_text(const os::Path& file, const Record& record) {
-  auto files = nlohmann::json::array();
+  auto files = Json::array();
   for (const Placed& placed : record.files) {
     files.push_back({{"file", name_below(file.parent_path(), placed.file)},
                      {"fingerprint", placed.fingerprint},
@@ -59,12 +61,11 @@ std::string record_text(const os::Path& file, const Record& record) {
                      {"packaged", placed.is_packaged}});
     try {
       files.back().dump();
-    } catch (const nlohmann::json::type_error&) {
+    } catch (const Json::type_error&) {
       files.erase(files.size() - 1);  // Its folder's name is not UTF-8. It still has its receipt.
     }
   }
-  const nlohmann::json json{
-      {"format", record_format}, {"complete", record.is_complete}, {"files", files}};
+  const Json json{{"format", record_format}, {"complete", record.is_complete}, {"files", files}};
   return json.dump(2) + '\n';
 }
 

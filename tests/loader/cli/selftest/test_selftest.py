@@ -205,7 +205,7 @@ def test_a_report_is_recorded_for_its_own_device_and_only_if_it_passed(tmp_path)
 
 
 def test_the_reference():
-    run(BUILD / "linux/tests/gpu/reference_tests")
+    run(BUILD / "linux/tests/reference_tests")
 
 
 @pytest.mark.parametrize(("fault", "right"), [("", 9), ("cudnnConvolutionForward:idles", 0)])
