@@ -31,6 +31,16 @@ auto* real() {
   return reinterpret_cast<typename Function::Type*>(real_cudnn().find(Function::info.name));
 }
 
+bool computes(std::string_view name) {
+  constexpr std::array families{"cudnnConvolution", "cudnnActivation",  "cudnnBatchNormalization",
+                                "cudnnRNNForward",  "cudnnRNNBackward", "cudnnBuild",
+                                "cudnnIm2Col"};
+  constexpr std::array others{"cudnnAddTensor", "cudnnOpTensor", "cudnnSetTensor", "cudnnDestroy"};
+  return std::ranges::any_of(families,
+                             [&](const char* start) { return name.starts_with(start); }) ||
+         std::ranges::count(others, name) != 0;
+}
+
 std::string list(const int* values, int count) {
   std::string text;
   for (int i = 0; i < count; ++i) text += (i == 0 ? "" : ",") + std::to_string(values[i]);
@@ -177,11 +187,8 @@ bool Recorder::intercept(const char* name, const uint64_t* arguments, size_t cou
 #include "testing/entries.inc"
 #undef ENTRY
   };
-  static const std::regex computes(
-      "cudnn(Convolution|Activation|BatchNormalization|RNNForward|RNNBackward|Build|Im2Col).*|"
-      "cudnn(Add|Op|Set)Tensor|cudnnDestroy");
   const auto answer = current->answers.find(name);
-  if (answer == current->answers.end() && !std::regex_match(name, computes)) return false;
+  if (answer == current->answers.end() && !computes(name)) return false;
 
   std::ostringstream text;
   shows.at(name)(text, arguments);

@@ -1,4 +1,4 @@
-// The legacy RNN setters and getters, on a _v8 descriptor. See rnn_config.h.
+// The legacy RNN setters and getters, on a _v8 descriptor. See config.h.
 #include "shim/adapters/rnn/config.h"
 
 namespace cudnnshim::adapters {
