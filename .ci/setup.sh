@@ -4,7 +4,15 @@ BUILD_PACKAGES=(g++ cmake ninja-build python3 python3-venv ca-certificates libsp
   nlohmann-json3-dev zlib1g)
 MINGW_PACKAGES=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev)
 
-install_packages() {
+# The linters and the tests set up side by side.
+take_turn() {
+  mkdir -p build
+  exec 9>build/setup.lock
+  flock 9
+}
+
+install_packages() (
+  take_turn
   local package missing=() as_root=()
   for package in "$@"; do
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
@@ -15,13 +23,14 @@ install_packages() {
   "${as_root[@]}" apt-get update -q
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -q --no-install-recommends "${missing[@]}"
-}
+)
 
 make_venv() {
   [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
 }
 
-install_tools() {
+install_tools() (
+  take_turn
   make_venv
   build/venv/bin/pip install -q -r .ci/requirements.txt
-}
+)

@@ -3,7 +3,6 @@
 
 Most of its time goes on the standard headers, so the files that are compiled as one unit are
 checked as one too. They are pasted together, because some checks skip what is only included.
-It needs build/linux and build/mingw to be configured, with the tests.
 """
 
 from __future__ import annotations
@@ -22,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+BUILDS = ROOT / "build/lint"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ def output_of(*command: str) -> str:
 
 
 def compiled_units(preset: str) -> Iterator[Unit]:
-    for entry in json.loads((ROOT / "build" / preset / "compile_commands.json").read_text()):
+    output_of("cmake", "--preset", preset, "-B", str(BUILDS / preset), "-DCUDNNSHIM_TESTS=ON")
+    for entry in json.loads((BUILDS / preset / "compile_commands.json").read_text()):
         file = Path(entry["file"])
         members = re.findall(r'#include "(.*)"', file.read_text()) if "Unity" in file.parts else []
         flags = re.findall(r"(?<!\S)(?:-isystem \S+|-[ID]\S+|-std=\S+)", entry["command"])
@@ -59,7 +60,7 @@ def all_units(wanted: set[Path]) -> Iterator[Unit]:
             yield Unit(files, unit.flags)
     # The tests compile the rest themselves.
     jni = Path(shutil.which("javac") or "").resolve().parents[1] / "include"
-    headers = (ROOT / "build/linux/generated/v8/include", jni, jni / "linux")
+    headers = (BUILDS / "linux/generated/v8/include", jni, jni / "linux")
     for file in wanted:
         yield Unit((file,), (f"-I{ROOT}", *(f"-isystem{folder}" for folder in headers)))
 
