@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <set>
+#include <sstream>
 
 #include "loader/os/folders.h"
 #include "loader/os/libraries.h"
@@ -67,13 +68,26 @@ Places cached_places() {
   return fronts;
 }
 
+// Those of the folders that may have come from the variable, since a client's own path can name the
+// same ones. If the host has changed the variable, that is all of them.
+std::span<const Path> stretch_of(const std::string& variable, const std::vector<Path>& folders) {
+  std::vector<Path> entries;
+  std::istringstream list(variable + ':');
+  for (std::string entry; std::getline(list, entry, ':');) {
+    if (std::ranges::count(entries, Path(entry) / "") == 0) entries.push_back(Path(entry) / "");
+  }
+  const auto found = std::ranges::search(folders, entries, [](const Path& a, const Path& entry) {
+    return a / "" == (entry.empty() ? "./" : entry);
+  });
+  return found.empty() ? std::span(folders) : std::span(found);
+}
+
 }  // namespace
 
 Places search_path(const Path& client) {
+  const std::string variable = environment("LD_LIBRARY_PATH").value_or("");
   std::set<Path> in_variable;
-  for (const Path& folder : split_paths(environment("LD_LIBRARY_PATH").value_or(""))) {
-    in_variable.insert(folder / "");
-  }
+  for (const Path& folder : split_paths(variable)) in_variable.insert(folder / "");
   // glibc does not say where each came from. Its own are the last few: from the first of those that
   // lies under /lib, or else only the very last.
   const std::vector<Path> folders = linker_folders(client);
@@ -84,12 +98,14 @@ Places search_path(const Path& client) {
         return folder.native().starts_with("/lib") && !in_variable.contains(folder / "");
       });
 
+  const std::span<const Path> stretch = stretch_of(variable, folders);
   Places places;
   for (auto folder = folders.begin(); folder != first_own; ++folder) {
+    const bool is_in_stretch = &*folder >= &stretch.front() && &*folder <= &stretch.back();
     // An empty entry arrives as ".".
-    const Origin origin = in_variable.contains(*folder / "") ? Origin::library_path
-                          : *folder == "."                   ? Origin::working_folder
-                                                             : Origin::rpath;
+    const Origin origin = is_in_stretch && in_variable.contains(*folder / "") ? Origin::library_path
+                          : *folder == "." ? Origin::working_folder
+                                           : Origin::rpath;
     places.push_back({from_start(*folder), origin, false, folder->is_relative()});
   }
   const Places cached = cached_places();
