@@ -11,7 +11,7 @@ NEWEST = LEVELS[-1]
 # The majors that serve another level. An older one only gets its own calls, forwarded.
 BACKENDS = sorted({major for level in LEVELS for major in SERVED_BY[level] if major != level})
 EXTENDED = "9+"
-KINDS_WITH_DETAIL = ("rename", "adapt", "own", "refuse", "watch")
+KINDS_WITH_DETAIL = ("rename", "adapt", "wrap", "own", "refuse", "watch")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Treatment:
 
     kind: str
     detail: str = ""
+    # It holds on every backend, the level's own major included.
+    is_universal: bool = False
 
 
 FORWARD = Treatment("forward")
@@ -73,6 +75,9 @@ class Planner:
         name, levels, backends, kind, *detail = line.split(maxsplit=4)
         if kind not in (KINDS_WITH_DETAIL if detail else ("forward",)):
             raise ValueError(f"expected `forward`, or one of {KINDS_WITH_DETAIL} and its detail")
+        treatment = Treatment(
+            "adapt" if kind == "wrap" else kind, "".join(detail), kind in ("own", "wrap")
+        )
         for span in levels.split(","):
             numbers = set() if span == EXTENDED else parse_levels(span)
             if any(name not in self._exports[level] for level in numbers):
@@ -81,7 +86,7 @@ class Planner:
                 for backend in parse_levels(backends):
                     if (name, level, backend) in self._listed:
                         raise ValueError(f"{name} is treated twice at level {level} on {backend}")
-                    self._listed[name, level, backend] = Treatment(kind, *detail)
+                    self._listed[name, level, backend] = treatment
 
     def _library(self, level: int, extended: bool) -> Library:
         declared_at = dict.fromkeys(self._exports[level], level)
@@ -112,7 +117,7 @@ class Planner:
             return self._listed[name, EXTENDED, backend]
         listed = self._listed.get((name, str(level), backend))
         # On its own major a level forwards everything, so that the shim changes nothing there.
-        if listed and listed.kind != "watch" and (listed.kind == "own" or level != backend):
+        if listed and listed.kind != "watch" and (listed.is_universal or level != backend):
             if listed.kind != "rename":
                 return listed
         elif level > backend and name not in self._exports[backend]:

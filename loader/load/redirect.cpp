@@ -65,7 +65,7 @@ const char* redirect(const char* name, const void* caller) noexcept {
 
 }  // namespace
 
-std::span<const os::Import> loading_imports() { return os::redirecting_imports(&redirect); }
+std::vector<os::Import> loading_imports() { return os::redirecting_imports(&redirect); }
 
 void serve_own_loads(const Backend& backend, const Host& host) {
   const int major = backend.installation().major;

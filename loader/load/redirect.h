@@ -8,7 +8,7 @@
 namespace cudnnshim::loader {
 
 // What to replace in a file of cuDNN for its requests to arrive here.
-std::span<const os::Import> loading_imports();
+std::vector<os::Import> loading_imports();
 
 // From now on this backend answers for its major, also to the files of that major that the client
 // has loaded. It must never be destroyed.

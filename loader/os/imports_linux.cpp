@@ -7,6 +7,7 @@
 
 #include "loader/os/elf_memory_linux.h"
 #include "loader/os/libraries.h"
+#include "loader/os/thread.h"
 
 extern "C" {
 void cudnnshim_dlopen();
@@ -118,16 +119,15 @@ void replace_imports(const Module& module, std::span<const Import> imports) {
   replace_in(DT_RELA, DT_RELASZ, dynamic.value(DT_RELACOUNT));
 }
 
-std::span<const Import> redirecting_imports(Redirect redirect) {
+std::vector<Import> redirecting_imports(Redirect redirect) {
   current_redirect = redirect;
-  static const std::array<Import, 2> imports{
-      {{"dlopen", &cudnnshim_dlopen}, {"dlmopen", &cudnnshim_dlmopen}}};
-  return imports;
+  return {{"dlopen", &cudnnshim_dlopen}, {"dlmopen", &cudnnshim_dlmopen}};
 }
 
 }  // namespace cudnnshim::os
 
 const char* cudnnshim_redirected(const char* name, const void* caller) noexcept {
+  const cudnnshim::os::OwnWork own_work;
   const char* file = name != nullptr ? cudnnshim::os::current_redirect.load()(name, caller) : name;
   return file != nullptr ? file : name;
 }

@@ -1,4 +1,3 @@
-#include <array>
 #include <atomic>
 
 #include "loader/os/libraries.h"
@@ -65,15 +64,14 @@ void replace_imports(const Module& module, std::span<const Import> imports) {
   }
 }
 
-std::span<const Import> redirecting_imports(Redirect redirect) {
+std::vector<Import> redirecting_imports(Redirect redirect) {
   current_redirect = redirect;
-  static const std::array<Import, 4> imports{{
+  return {
       {"LoadLibraryA", &redirecting<char>},
       {"LoadLibraryW", &redirecting<wchar_t>},
       {"LoadLibraryExA", &redirecting<char, HANDLE, DWORD>},
       {"LoadLibraryExW", &redirecting<wchar_t, HANDLE, DWORD>},
-  }};
-  return imports;
+  };
 }
 
 }  // namespace cudnnshim::os

@@ -60,6 +60,6 @@ void replace_imports(const Module& module, std::span<const Import> imports);
 // Gives the file to load instead of `name`, as text that stays valid, or null to leave it.
 using Redirect = const char* (*)(const char* name, const void* caller) noexcept;
 // Replacements for the system's functions that load a library, which ask `redirect` first.
-std::span<const Import> redirecting_imports(Redirect redirect);
+std::vector<Import> redirecting_imports(Redirect redirect);
 
 }  // namespace cudnnshim::os

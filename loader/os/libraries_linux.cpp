@@ -4,6 +4,7 @@
 
 #include "loader/os/elf_memory_linux.h"
 #include "loader/os/folders.h"
+#include "loader/os/fork_safe_mutex.h"
 #include "loader/os/libraries.h"
 
 #ifdef __SANITIZE_THREAD__
@@ -76,6 +77,9 @@ Path own_folder() { return file_at(reinterpret_cast<void*>(&own_folder)).parent_
 
 std::vector<LoadedLibrary> loaded_libraries() {
   std::vector<LoadedLibrary> libraries;
+  // A forked child would inherit glibc's lock for the list.
+  static constinit ForkSafeMutex listing;
+  std::unique_lock lock(listing);
 #ifdef __SANITIZE_THREAD__
   // TSan cannot see glibc's lock, and deadlocks on it when it reports a race under it. A
   // suppression does not help, because it is matched against the finished report.
@@ -91,6 +95,7 @@ std::vector<LoadedLibrary> loaded_libraries() {
 #ifdef __SANITIZE_THREAD__
   AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
 #endif
+  lock.unlock();
   libraries.front().file = program();
   return libraries;
 }

@@ -1,27 +1,10 @@
-// A lock that a forked child never finds held, with whole data behind it: a fork takes them all.
+// The only kind of lock that the shim takes.
 #pragma once
 
-#include <atomic>
-#include <mutex>
+#include "loader/os/fork_safe_mutex.h"
 
 namespace cudnnshim {
 
-// Once used, it must never be destroyed. Its holder must take no other, and call neither cuDNN nor
-// the host. Keep them few: ThreadSanitizer lets a thread hold only 64 locks.
-class ForkSafeMutex {
- public:
-  void lock();
-  [[nodiscard]] bool try_lock();
-  void unlock();
-
- private:
-  void enlist();
-  static void lock_all();
-  static void unlock_all();
-
-  std::mutex mutex_;
-  std::atomic<bool> is_listed_{false};
-  ForkSafeMutex* next_ = nullptr;
-};
+using os::ForkSafeMutex;
 
 }  // namespace cudnnshim

@@ -8,7 +8,8 @@
 namespace cudnnshim {
 
 // Racing threads all make one, and the first is kept. A lock could deadlock with the system's own,
-// which a thread holds while it calls us from a library's constructor.
+// which a thread holds while it calls us from a library's constructor, and a forked child could
+// inherit it held. Both go for the lock behind a function's static variable too.
 template <class Value>
 class Lazy {
  public:
@@ -18,6 +19,10 @@ class Lazy {
     if (first != nullptr) return *first;
     std::unique_ptr<Value> ours = make();
     return value_.compare_exchange_strong(first, ours.get()) ? *ours.release() : *first;
+  }
+
+  Value& get() {
+    return get([] { return std::make_unique<Value>(); });
   }
 
   [[nodiscard]] Value* peek() const { return value_.load(std::memory_order_acquire); }

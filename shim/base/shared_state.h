@@ -23,11 +23,14 @@ struct TraceSink {
 };
 
 struct SharedState {
-  static constexpr int version = 1;
+  static constexpr int version = 2;
 
   struct Copy {
     // Returns only if this thread is not in a call through that copy, or the crash is to be fatal.
     void (*contain)(const Fault& fault);
+    // On Linux: whether the signal was a crash in such a call. The handler then only returns.
+    bool (*take_signal)(int signal, void* info, void* context);
+    void (*run_for_host)(void (*code)(const void*), const void* data);
     void (*cut_off_backend)();
     const Copy* next;
   };
@@ -35,6 +38,8 @@ struct SharedState {
   enum Crash : int { none, being_announced, announced };
 
   std::atomic<const Copy*> copies{nullptr};
+  // One copy's signal handlers serve all, or they would take turns in going in front.
+  std::atomic<void (*)()> put_handlers_in_front{nullptr};
   std::atomic<const TraceSink*> trace{nullptr};
   std::atomic<int> crash{none};
   std::array<char, 8192> crash_message{};
@@ -42,7 +47,7 @@ struct SharedState {
 
 // That of the first copy that was loaded.
 SharedState& shared_state();
-// Null until shared_record() has been called. It neither allocates nor throws.
+// Null until shared_state() has been called. It neither allocates nor throws.
 SharedState* known_shared_state() noexcept;
 
 // This copy's state, for another copy. Null for a version that it does not have.

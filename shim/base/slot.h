@@ -33,7 +33,7 @@ struct Slot {
   std::atomic<os::Code> entry;            // The target, `fast` or `general`.
   std::atomic<os::Code> target{nullptr};  // The backend's function, or the adapter.
   const os::Code general;                 // See call/dispatch.h.
-  const os::Code fast;                    // See call/fast_thunk.h. Null where there is none.
+  const os::Code fast;                    // See guard/fast_thunk.h. Null where there is none.
   const Invoke invoke;
   const int function;
   const unsigned roles;

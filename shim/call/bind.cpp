@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "loader/os/thread.h"
 #include "shim/base/failure.h"
 #include "shim/base/log.h"
 #include "shim/call/route.h"
@@ -66,6 +67,7 @@ void bind_target(Slot& slot) {
 }  // namespace
 
 void bind(Slot& slot) noexcept {
+  const os::OwnWork own_work;
   try {
     guard::arm(&cut_off_backend);
     slot.is_traced = trace::wants(slot.signature());
@@ -82,6 +84,7 @@ Status log_failure(Slot& slot, const std::exception& error) noexcept {
   const Status status = status_of(error);
   const std::string_view reason = error.what();
   if (reason.empty() || slot.has_logged.exchange(true)) return status;
+  const os::OwnWork own_work;
   try {
     const Status shown = status_at(level(), status);
     log(LogLevel::warn, fmt::format("{} returns {}: {}", slot.signature().name,

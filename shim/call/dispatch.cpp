@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include "loader/os/process.h"
+#include "loader/os/thread.h"
 #include "shim/base/level.h"
 #include "shim/base/settings.h"
 #include "shim/call/bind.h"
@@ -26,7 +27,9 @@ Word failed(const Slot& slot, Status status) {
 
 Word enter_target(const Call& call) {
   const Slot& slot = call.slot;
-  const os::Code target = guard::cudnnshim_thread.entered = slot.target;
+  guard::ThreadState& thread = guard::cudnnshim_thread;
+  const os::Code target = thread.entered = slot.target;
+  thread.has_host_thrown = false;
   try {
     const Word result = slot.invoke(target, call.arguments);
     if (result == 0 || !returns_status(slot)) return result;
@@ -34,7 +37,8 @@ Word enter_target(const Call& call) {
   } catch (const abi::__forced_unwind&) {
     throw;  // The thread has been cancelled.
   } catch (...) {
-    return failed(slot, status_of_exception(call, guard::cudnnshim_thread.entered));
+    if (thread.has_host_thrown && is_foreign_exception()) throw;
+    return failed(slot, status_of_exception(call, thread.entered));
   }
 }
 
@@ -72,7 +76,10 @@ Word dispatch(const Call& call) {
 }
 
 Status translated(const Slot& slot, Status status) {
-  if (modern_status(status) == CUDNN_STATUS_VERSION_MISMATCH) log_mixed_releases(*backend());
+  if (modern_status(status) == CUDNN_STATUS_VERSION_MISMATCH) {
+    const os::OwnWork own_work;
+    log_mixed_releases(*backend());
+  }
   return slot.binding == Binding::direct ? status : status_at(level(), status);
 }
 

@@ -10,6 +10,8 @@
 
 namespace cudnnshim {
 
+bool is_foreign_exception() noexcept { return std::uncaught_exceptions() < 0; }
+
 bool settle_foreign_exception() noexcept {
 #ifdef __GLIBCXX__
   // The per-thread record of the Itanium C++ ABI.
@@ -17,7 +19,7 @@ bool settle_foreign_exception() noexcept {
     void* caught;
     int uncaught;
   };
-  if (std::uncaught_exceptions() >= 0) return false;
+  if (!is_foreign_exception()) return false;
   ++reinterpret_cast<Globals*>(abi::__cxa_get_globals())->uncaught;
 
   const os::Code of_host = os::host_runtime_symbol("__cxa_get_globals");

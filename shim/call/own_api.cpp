@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "loader/os/text.h"
+#include "loader/os/thread.h"
 #include "shim/base/lazy.h"
 #include "shim/base/level.h"
 #include "shim/base/shared_state.h"
@@ -33,6 +34,7 @@ struct Probe {
 };
 
 std::unique_ptr<Probe> make_probe() {
+  const os::OwnWork own_work;
   auto probe = std::make_unique<Probe>();
   cudnnshimBackend& result = probe->result;
   if (const loader::Backend* backend = backend_quietly()) {

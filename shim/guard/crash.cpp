@@ -4,8 +4,10 @@
 #include <thread>
 
 #include "loader/os/memory.h"
+#include "loader/os/thread.h"
 #include "shim/base/call_text.h"
 #include "shim/base/log.h"
+#include "shim/guard/platform.h"
 
 namespace cudnnshim::guard {
 namespace {
@@ -33,24 +35,44 @@ void describe(const Fault& fault, const Call* call, std::string_view outcome, Li
 
 // Bounded, because the thread that reports may itself have died.
 void wait_for_message(const SharedState& state) {
+  const os::OwnWork own_work;
   for (int i = 0; i < 2000 && state.crash == SharedState::being_announced; ++i) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 
-void announce(const Fault& fault, const Call* call, std::string_view outcome) noexcept {
+struct Crash {
+  const Fault& fault;
+  const Call* call;
+};
+
+const char* outcome_of(const Crash& crash) {
+  if (settings().guard == GuardMode::fatal) {
+    return "The process ends, because CUDNNSHIM_GUARD is fatal.";
+  }
+  return crash.call != nullptr
+             ? "This call and all later ones return INTERNAL_ERROR."
+             : "The crash cannot be contained, because the stack cannot be unwound.";
+}
+
+bool is_first_crash() {
   SharedState& state = *known_shared_state();
   int before = SharedState::none;
-  if (!state.crash.compare_exchange_strong(before, SharedState::being_announced)) {
-    return wait_for_message(state);
-  }
+  if (state.crash.compare_exchange_strong(before, SharedState::being_announced)) return true;
+  wait_for_message(state);
+  return false;
+}
+
+void announce(const void* first_crash) noexcept {
+  const Crash& crash = *static_cast<const Crash*>(first_crash);
+  SharedState& state = *known_shared_state();
   for (const SharedState::Copy* copy = state.copies; copy != nullptr; copy = copy->next) {
     copy->cut_off_backend();
   }
   if (const TraceSink* trace = state.trace) trace->flush(true);
   try {
     LineBuffer text;
-    describe(fault, call, outcome, text);
+    describe(crash.fault, crash.call, outcome_of(crash), text);
     view(text).copy(state.crash_message.data(), state.crash_message.size() - 1);
     log_crash(state.crash_message.data());
   } catch (const std::exception&) {
@@ -64,14 +86,15 @@ void announce(const Fault& fault, const Call* call, std::string_view outcome) no
 void name_suspect(const char* description) { suspect = description; }
 
 void announce_crash(const Fault& fault, const Call* call) noexcept {
-  announce(fault, call,
-           settings().guard == GuardMode::fatal
-               ? "The process ends, because CUDNNSHIM_GUARD is fatal."
-               : "This call and all later ones return INTERNAL_ERROR.");
+  const os::OwnWork own_work;
+  const Crash crash{fault, call};
+  if (is_first_crash()) announce(&crash);
 }
 
-void announce_uncontained(const Fault& fault) noexcept {
-  announce(fault, nullptr, "The crash cannot be contained, because the stack cannot be unwound.");
+void announce_fatal(const Fault& fault, const Call* call) noexcept {
+  const os::OwnWork own_work;
+  const Crash crash{fault, call};
+  if (is_first_crash()) with_enough_stack(&announce, &crash);
 }
 
 bool has_crashed() noexcept {

@@ -10,10 +10,10 @@ namespace cudnnshim::guard {
 void name_suspect(const char* description);
 
 // Only the first crash is announced. These do not allocate, because the heap may be locked or
-// damaged. `call` is null when it is not known.
+// damaged.
 void announce_crash(const Fault& fault, const Call* call) noexcept;
-// For a fault in a call that the guard cannot return from.
-void announce_uncontained(const Fault& fault) noexcept;
+// For a handler that lets the process end. `call` is null when the stack does not show it.
+void announce_fatal(const Fault& fault, const Call* call) noexcept;
 
 bool has_crashed() noexcept;
 // Null when there has been none.

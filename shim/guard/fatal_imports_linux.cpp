@@ -1,7 +1,8 @@
 #include <unistd.h>
 
-#include <array>
+#include <vector>
 
+#include "shim/base/lazy.h"
 #include "shim/guard/runtime_exits.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): <cassert> declares it only for debug builds.
@@ -20,13 +21,16 @@ namespace {
 }  // namespace
 
 std::span<const os::Import> fatal_imports() {
-  static const std::array<os::Import, 4> imports{{
-      {"abort", &on_abort},
-      {"__assert_fail", &on_assertion},
-      {"exit", &on_exit<std::exit>},
-      {"_exit", &on_exit<_exit>},
-  }};
-  return imports;
+  using Imports = std::vector<os::Import>;
+  static constinit Lazy<Imports> imports;
+  return imports.get([] {
+    return std::make_unique<Imports>(Imports{
+        {"abort", &on_abort},
+        {"__assert_fail", &on_assertion},
+        {"exit", &on_exit<std::exit>},
+        {"_exit", &on_exit<_exit>},
+    });
+  });
 }
 
 }  // namespace cudnnshim::guard

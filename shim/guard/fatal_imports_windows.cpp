@@ -1,7 +1,8 @@
 #include <windows.h>
 
-#include <array>
+#include <vector>
 
+#include "shim/base/lazy.h"
 #include "shim/guard/runtime_exits.h"
 
 namespace cudnnshim::guard {
@@ -31,14 +32,17 @@ BOOL WINAPI on_terminate(HANDLE process, UINT code) {
 }  // namespace
 
 std::span<const os::Import> fatal_imports() {
-  static const std::array<os::Import, 5> imports{{
-      {"abort", &on_abort},
-      {"exit", &on_exit<std::exit>},
-      {"IsProcessorFeaturePresent", &on_feature_query},
-      {"ExitProcess", &on_exit_process},
-      {"TerminateProcess", &on_terminate},
-  }};
-  return imports;
+  using Imports = std::vector<os::Import>;
+  static constinit Lazy<Imports> imports;
+  return imports.get([] {
+    return std::make_unique<Imports>(Imports{
+        {"abort", &on_abort},
+        {"exit", &on_exit<std::exit>},
+        {"IsProcessorFeaturePresent", &on_feature_query},
+        {"ExitProcess", &on_exit_process},
+        {"TerminateProcess", &on_terminate},
+    });
+  });
 }
 
 }  // namespace cudnnshim::guard

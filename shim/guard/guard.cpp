@@ -16,16 +16,12 @@ constinit CUDNNSHIM_THREAD_LOCAL ThreadState cudnnshim_thread;
 
 namespace {
 
-void contain_here(const Fault& fault) {
-  ThreadState& thread = cudnnshim_thread;
-  if (!thread.is_in_call() || !note_fault(fault)) return;
-  if (Frame* frame = thread.innermost()) std::longjmp(frame->start, 1);
-  leave_fast_call();
-  announce_uncontained(std::exchange(thread.fault, {}));
-}
+// The handlers are back in front of the host's within this many of a thread's calls.
+constexpr int calls_between_checks = 1000;
 
 void join_other_copies(void (*cut_off)()) {
-  static constinit SharedState::Copy copy{&contain_here, nullptr, nullptr};
+  static constinit SharedState::Copy copy{&leave_call, &take_signal, &run_for_host, nullptr,
+                                          nullptr};
   static constinit std::atomic<bool> has_joined{false};
   SharedState& state = shared_state();
   if (has_joined.exchange(true)) return;
@@ -33,34 +29,6 @@ void join_other_copies(void (*cut_off)()) {
   copy.next = state.copies;
   while (!state.copies.compare_exchange_weak(copy.next, &copy)) {
   }
-}
-
-// Also when the thread is cancelled inside the call.
-class Entered {
- public:
-  explicit Entered(Frame& frame) : outer_(std::exchange(cudnnshim_thread.frame, &frame)) {
-    frame.room = --cudnnshim_thread.room;
-    room_ = frame.room + 1;
-  }
-  Entered(const Entered&) = delete;
-  Entered& operator=(const Entered&) = delete;
-  ~Entered() {
-    cudnnshim_thread.frame = outer_;
-    cudnnshim_thread.room = room_;
-  }
-
- private:
-  Frame* outer_;
-  int room_;
-};
-
-std::optional<Word> run_in_frame(const Call& call, Word (*body)(const Call&)) {
-  Frame frame;
-  frame.call = &call;
-  frame.stack = __builtin_frame_address(0);
-  const Entered entered(frame);
-  if (CUDNNSHIM_SET_JUMP(frame.start) != 0) return std::nullopt;
-  return call_watched(call, body);
 }
 
 }  // namespace
@@ -71,18 +39,45 @@ void arm(void (*cut_off)()) {
 }
 
 void prepare() {
-  if (cudnnshim_thread.room != 0) return;
-  if (settings().guard != GuardMode::off) prepare_thread();
-  cudnnshim_thread.room = ThreadState::full_room;
+  ThreadState& thread = cudnnshim_thread;
+  if (thread.count < ThreadState::one_call) {
+    if (settings().guard != GuardMode::off) prepare_thread();
+    thread.count = calls_between_checks * ThreadState::one_call + thread.depth();
+  }
+  thread.count -= ThreadState::one_call;
 }
 
 std::optional<Word> run(const Call& call, Word (*body)(const Call&)) {
-  const std::optional<Word> result = run_in_frame(call, body);
-  if (!result) {
-    recover_thread();
-    announce_crash(std::exchange(cudnnshim_thread.fault, {}), &call);
+  const Word result = call_watched(call, body);
+  return announce_noted_fault(call) ? std::nullopt : std::optional(result);
+}
+
+bool announce_noted_fault(const Call& call) {
+  Fault& fault = cudnnshim_thread.fault;
+  if (fault.kind == nullptr) return false;
+  recover_thread();
+  announce_crash(std::exchange(fault, {}), &call);
+  return true;
+}
+
+// A walk of the stack knows its frame by the function's address.
+// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
+[[gnu::noipa]] void run_for_host(void (*code)(const void*), const void* data) {
+  struct Outcome {
+    bool has_returned = false;
+    ~Outcome() { cudnnshim_thread.has_host_thrown = !has_returned; }
+  } outcome;
+  const Nested outside_any_call(nullptr, 0);
+  code(data);
+  outcome.has_returned = true;
+}
+
+bool is_gate_to_host(uintptr_t function) {
+  const SharedState* state = known_shared_state();
+  for (const SharedState::Copy* copy = state->copies; copy != nullptr; copy = copy->next) {
+    if (function == reinterpret_cast<uintptr_t>(copy->run_for_host)) return true;
   }
-  return result;
+  return false;
 }
 
 void contain(const Fault& fault) {
@@ -93,14 +88,12 @@ void contain(const Fault& fault) {
   }
 }
 
-bool note_fault(const Fault& fault) {
-  ThreadState& thread = cudnnshim_thread;
+bool note_fault(const Fault& fault, const Call* call) {
   if (settings().guard == GuardMode::fatal) {
-    const Frame* frame = thread.innermost();
-    announce_crash(fault, frame != nullptr ? frame->call : nullptr);
+    announce_fatal(fault, call);
     return false;
   }
-  thread.fault = fault;
+  cudnnshim_thread.fault = fault;
 #ifdef __SANITIZE_ADDRESS__
   __asan_handle_no_return();  // The frames that are about to be left must lose their red zones.
 #endif

@@ -10,15 +10,22 @@
 
 namespace cudnnshim::guard {
 
-// Joins the other copies of the shim, and installs the handlers, also again if the host has
-// removed them. After a crash through any copy, `cut_off` must keep all calls from entering.
+// Joins the other copies of the shim, and installs the handlers. After a crash through any copy,
+// `cut_off` must keep all calls from entering.
 void arm(void (*cut_off)());
 
-// Readies this thread for run() and for the fast thunks, if it is not ready yet.
+// Before each call that comes the general way. It readies this thread for run() and for the fast
+// thunks, which send a call that way when that is due again.
 void prepare();
 
 // Nothing if the body crashed. The crash has then been reported.
 std::optional<Word> run(const Call& call, Word (*body)(const Call&));
+
+// Once a call has returned: whether a fault has ended it. The crash has then been reported.
+bool announce_noted_fault(const Call& call);
+
+// Runs code of the host's from inside a call. Its faults, aborts and exceptions are its own.
+void run_for_host(void (*code)(const void*), const void* data);
 
 // Leaves the call that this thread is in, through whichever copy of the shim. Returns if there is
 // none, or if the crash is to be fatal.

@@ -5,13 +5,11 @@
 
 namespace cudnnshim::guard {
 
-using SignalHandler = void (*)(int, siginfo_t*, void*);
+// Whether it has dealt with a signal. If not, all goes on as it would have without our handler.
+using SignalFilter = bool (*)(int, siginfo_t*, void*);
 
-// The first time, in front of whatever is there. Later only where nothing is: a handler that the
-// host has put in front of ours passes signals on to it.
-void stand_in_front(int signal, SignalHandler handler);
-
-// Does what would have happened without our handler.
-void pass_on(int signal, siginfo_t* info, void* context);
+// In front of whatever is there now. The filter must always be the same. It takes no lock, so the
+// host may fork or jump at any moment.
+void stand_in_front(int signal, SignalFilter filter);
 
 }  // namespace cudnnshim::guard

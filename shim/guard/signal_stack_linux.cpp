@@ -1,9 +1,10 @@
-// A thread whose stack has overflowed needs another for the signal handler.
+// Stacks for the signal handler: a thread's own may have overflowed, and the host's may be small.
 #include <pthread.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 
+#include <array>
 #include <csignal>
-#include <optional>
 
 #include "shim/guard/platform.h"
 
@@ -22,27 +23,59 @@ void release(void* memory) {
     if (sigaltstack(&none, nullptr) != 0) return;  // The thread is ending from inside a handler.
   }
   munmap(memory, fence_size + stack_size);
-  cudnnshim_thread.room = 0;  // A later destructor may call cuDNN again.
+  cudnnshim_thread.count = 0;  // A later destructor may call cuDNN again.
 }
+
+// The thread's own, which it keeps until its end. Null if there is no memory.
+char* own_signal_stack() {
+  // One more than the key. Racing threads may each make one.
+  static constinit std::atomic<pthread_key_t> known_key{0};
+  if (pthread_key_t made = 0, none = 0; known_key == 0) {
+    if (pthread_key_create(&made, &release) != 0) return nullptr;
+    if (!known_key.compare_exchange_strong(none, made + 1)) pthread_key_delete(made);
+  }
+  const pthread_key_t key = known_key - 1;
+  void* memory = pthread_getspecific(key);
+  if (memory == nullptr) {
+    memory = mmap(nullptr, fence_size + stack_size, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (memory == MAP_FAILED) return nullptr;  // NOLINT(performance-no-int-to-ptr)
+    mprotect(memory, fence_size, PROT_NONE);
+    pthread_setspecific(key, memory);
+  }
+  return static_cast<char*>(memory) + fence_size;
+}
+
+struct SpareStack {
+  void (*work)(const void*);
+  const void* data;
+  ucontext_t there;
+  ucontext_t back;
+  std::array<char, 128 << 10> memory;
+};
+SpareStack spare;
 
 }  // namespace
 
 void prepare_thread() {
-  static const std::optional<pthread_key_t> key = []() -> std::optional<pthread_key_t> {
-    pthread_key_t made{};
-    return pthread_key_create(&made, &release) == 0 ? std::optional(made) : std::nullopt;
-  }();
   install_handlers();
   stack_t current{};
-  if (!key || sigaltstack(nullptr, &current) != 0 || (current.ss_flags & SS_DISABLE) == 0) return;
+  if (sigaltstack(nullptr, &current) != 0 || (current.ss_flags & SS_DISABLE) == 0) return;
+  const stack_t ours{own_signal_stack(), 0, stack_size};
+  if (ours.ss_sp != nullptr) sigaltstack(&ours, nullptr);
+}
 
-  void* memory = mmap(nullptr, fence_size + stack_size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (memory == MAP_FAILED) return;  // NOLINT(performance-no-int-to-ptr)
-  mprotect(memory, fence_size, PROT_NONE);
-  const stack_t ours{static_cast<char*>(memory) + fence_size, 0, stack_size};
-  sigaltstack(&ours, nullptr);
-  pthread_setspecific(*key, memory);
+void with_enough_stack(void (*work)(const void*), const void* data) {
+  spare.work = work;
+  spare.data = data;
+  getcontext(&spare.there);
+  spare.there.uc_stack = {spare.memory.data(), 0, spare.memory.size()};
+  spare.there.uc_link = &spare.back;
+  // The kernel would take the signal stack for free, and put the next signal over our handler.
+  sigfillset(&spare.there.uc_sigmask);
+  makecontext(
+      &spare.there, [] { spare.work(spare.data); }, 0);
+  swapcontext(&spare.back, &spare.there);
 }
 
 }  // namespace cudnnshim::guard

@@ -9,47 +9,58 @@
 
 #ifdef _WIN32
 #define CUDNNSHIM_THREAD_LOCAL __thread
-#define CUDNNSHIM_SET_JUMP(buffer) setjmp(buffer)
 #else
 #define CUDNNSHIM_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#define CUDNNSHIM_SET_JUMP(buffer) _setjmp(buffer)
-#endif
-
-#if defined(__x86_64__) && defined(__linux__)
-#define CUDNNSHIM_HAS_FAST_THUNKS 1
-#else
-#define CUDNNSHIM_HAS_FAST_THUNKS 0
 #endif
 
 namespace cudnnshim::guard {
 
-// A call that came the general way. One through a fast thunk has no record.
-struct Frame {
-  const Call* call;
-  const void* stack;
-  int room;  // The thread's, inside this call.
-  std::jmp_buf start;
-};
+// The way back from a call that came the general way. One through a fast thunk has none.
+struct Frame;
 
 struct ThreadState {
-  static constexpr int full_room = 1 << 20;
+  static constexpr int64_t one_call = 1 << 30;
 
-  [[nodiscard]] bool is_in_call() const { return room > 0 && room < full_room; }
-  // The record of the innermost call, if it has one.
-  [[nodiscard]] Frame* innermost() const {
-    return frame != nullptr && frame->room == room ? frame : nullptr;
-  }
+  // How many calls the thread has begun and not ended, since it last entered a callback. It is too
+  // high once the host has jumped out of one, so only 0 proves anything.
+  [[nodiscard]] int depth() const { return static_cast<int>(count & (one_call - 1)); }
+  void set_depth(int wanted) { count += wanted - depth(); }
 
-  // 0 until the thread is prepared; then full_room, less one for each call that it is in. So one
-  // subtraction in a fast thunk both checks and counts. Assembly code expects it first.
-  int room = 0;
+  // The calls that are left until the thread is prepared again, times one_call, plus the depth. So
+  // one subtraction in a fast thunk keeps both. Assembly code expects it first.
+  int64_t count = 0;
   Frame* frame = nullptr;
-  Fault fault;                 // Set from a fault until its call returns.
-  void* exception = nullptr;   // The same, for an exception that has reached a fast thunk.
-  os::Code entered = nullptr;  // The last function that a general call has entered.
+  int frame_depth = 0;           // The depth inside that frame's call.
+  bool has_host_thrown = false;  // An exception has come out of a callback.
+  Fault fault;                   // Set from a fault until its call returns.
+  void* exception = nullptr;     // The same, for an exception that has reached a fast thunk.
+  os::Code entered = nullptr;    // The last function that a general call has entered.
   std::jmp_buf* unwinding = nullptr;
 };
 
 extern "C" constinit CUDNNSHIM_THREAD_LOCAL ThreadState cudnnshim_thread;
+
+// Gives the thread another frame and depth for a scope, which may end by cancellation.
+class Nested {
+ public:
+  Nested(Frame* frame, int depth) {
+    thread_.frame = frame;
+    thread_.frame_depth = depth;
+    thread_.set_depth(depth);
+  }
+  Nested(const Nested&) = delete;
+  Nested& operator=(const Nested&) = delete;
+  ~Nested() {
+    thread_.set_depth(depth_);
+    thread_.frame_depth = frame_depth_;
+    thread_.frame = frame_;
+  }
+
+ private:
+  ThreadState& thread_ = cudnnshim_thread;
+  Frame* frame_ = thread_.frame;
+  int frame_depth_ = thread_.frame_depth;
+  int depth_ = thread_.depth();
+};
 
 }  // namespace cudnnshim::guard

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "loader/loader.h"
+#include "loader/os/thread.h"
 #include "shim/base/failure.h"
 #include "shim/base/lazy.h"
 #include "shim/base/level.h"
@@ -41,6 +42,7 @@ class Loading {
   ~Loading() { loading = was_loading_; }
 
  private:
+  os::OwnWork own_work_;
   bool was_loading_;
 };
 

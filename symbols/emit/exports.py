@@ -48,8 +48,8 @@ def _route_case(export: Export, entry: str) -> str:
     special = {backend: t for backend, t in export.treatments.items() if t != FORWARD}
     if not special and not export.watchers:
         return ""
-    if owned := [t for t in special.values() if t.kind == "own"]:
-        return f"    case fn::{entry}::info.id: return {_route(owned[0])};\n"
+    if universal := [t for t in special.values() if t.is_universal]:
+        return f"    case fn::{entry}::info.id: return {_route(universal[0])};\n"
     tests = "".join(f"      if (backend == {b}) return {_route(t)};\n" for b, t in special.items())
     tests += "".join(
         f"      if (backend == {b} && adapters::hides_known_faults())"

@@ -129,7 +129,7 @@ def internal_files(
         ),
         "slots.h": _header(['"shim/base/slot.h"'], "cudnnshim", slot_declarations(entries)),
         "slots.cpp": _source(
-            ['"registry/slots.h"', '"shim/call/fast_thunk.h"', '"shim/call/dispatch.h"'],
+            ['"registry/slots.h"', '"shim/call/dispatch.h"', '"shim/guard/fast_thunk.h"'],
             "cudnnshim",
             slot_definitions(entries),
         ),

@@ -13,10 +13,13 @@ def slot_name(entry: str) -> str:
 
 
 def _fast_thunk(entry: str, function: Function) -> str:
-    floats = sum(without_const(p.type) in ("float", "double") for p in function.parameters)
-    integers = len(function.parameters) - floats
+    is_float = [without_const(p.type) in ("float", "double") for p in function.parameters]
+    floats = sum(is_float)
+    integers = len(is_float) - floats
     in_registers = min(integers, INTEGER_REGISTERS)
-    return f"CUDNNSHIM_FAST_THUNK({entry}, {in_registers}, {floats}, {integers - in_registers})"
+    places = sum(1 << place for place, floating in enumerate(is_float) if floating)
+    counts = f"{in_registers}, {floats}, {integers - in_registers}"
+    return f"CUDNNSHIM_FAST_THUNK({entry}, {counts}, {places})"
 
 
 def _general_thunk(entry: str, function: Function) -> str:

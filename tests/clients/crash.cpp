@@ -1,5 +1,5 @@
 // crash LIBRARY SCENE [WAY [LIBRARY]]: makes cuDNN crash, and prints NAME=RESULT for what follows.
-// The ways are those of fake/faulty.cpp.
+// The ways are those of stand_ins/faulty.cpp.
 #include <array>
 #include <atomic>
 #include <cfenv>
@@ -165,15 +165,20 @@ void zero_stride() {
 }
 
 // cuDNN 8 aborts when it finds no cuBLAS. It looks only on a GPU, so this calls the part's own
-// function for that, which `way` names, from the debug callback inside another call.
+// function for that, which `way` names, from the debug callback inside another call. The callback
+// is set behind the shim's back, so that it passes for cuDNN's code.
 void no_cublas() {
+  cudnnTensorDescriptor_t loads_the_part = nullptr;
+  CALL(cudnnCreateTensorDescriptor)(&loads_the_part);
+  const auto set_callback = reinterpret_cast<fn::cudnnSetCallback::Type*>(
+      find_symbol(open_library(second_library), "cudnnSetCallback"));
   const auto callback = [](cudnnSeverity_t, void*, const cudnnDebug_t*, const char* message) {
     if (std::strstr(message, "cudnnCreateLRNDescriptor") == nullptr) return;
     int version = 0;
     reinterpret_cast<int (*)(void*, int*)>(find_symbol(open_library(second_library), way))(
         nullptr, &version);
   };
-  CALL(cudnnSetCallback)(~0U, nullptr, callback);
+  set_callback(~0U, nullptr, callback);
   cudnnLRNDescriptor_t descriptor = nullptr;
   show("status", CALL(cudnnCreateLRNDescriptor)(&descriptor));
 }

@@ -4,6 +4,9 @@ import pytest
 from harness import BUILD, ROOT, answers, real, run, shim
 from test_crashes import ON_LINUX, expect_contained, message_of
 from test_differential import assert_same, transcript
+from test_hosts_code import expect_undisturbed
+
+pytestmark = pytest.mark.aarch64
 
 TESTS = BUILD / "aarch64/tests"
 REAL = real("9-aarch64")
@@ -25,6 +28,17 @@ def test_several_of_16_threads_crash_at_once():
     assert answers(emulated("crash", 8, "threads", "segfault")) == {"refused": "16"}
 
 
+@pytest.mark.parametrize("deed", ["repair", "jump"])
+@pytest.mark.parametrize("place", ["callback", "handler"])
+def test_the_hosts_code_inside_a_call_is_its_own(place, deed):
+    expect_undisturbed(emulated("host", 9, place, deed), 9, deed)
+
+
+def test_a_handler_that_installs_itself_again_and_again_makes_no_loop():
+    done = emulated("host", 8, "later_handler", "insistent")
+    assert answers(done) == {"crash": "4", "passed_on": "1"}
+
+
 def test_a_real_crash_is_contained():
     done = emulated("crash", 8, "wild_dimensions", backend=REAL)
     assert answers(done) == {"status": "4"}
@@ -36,6 +50,7 @@ def test_floating_arguments_survive_the_trace():
     assert ", lrnN=5, lrnAlpha=0.25, lrnBeta=0.75, lrnK=2) -> CUDNN_STATUS_SUCCESS" in done.stderr
 
 
+@pytest.mark.releases
 @pytest.mark.parametrize("level", [7, 8])
 def test_a_level_answers_as_the_real_old_library_does_on_x86_64(level):
     expected = transcript(real(level) / f"lib/libcudnn.so.{level}", level)

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cassert>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -30,6 +31,10 @@ std::atomic<int> waiting{0};
 std::mutex lock;
 volatile int zero = 0;
 bool is_torn_down = false;
+
+using Callback = void (*)(int, void*, const void*, const char*);
+Callback callback = nullptr;
+void* callback_data = nullptr;
 
 int overflow(int depth) {
   std::array<volatile char, 1000> frame{};
@@ -77,6 +82,7 @@ void fail_in_system_way(std::string_view way) {
     std::memset(__builtin_frame_address(0), 0x41, 16);
     segfault();
   }
+  if (way == "signal") raise(SIGUSR1);
   while (way == "wait") pause();
 }
 #endif
@@ -91,6 +97,7 @@ void fail(std::string_view way) {
   if (way == "exit") std::exit(7);
   if (way == "throw") throw std::runtime_error("no {good}");
   if (way == "throw_int") throw 1;
+  if (way == "callback") callback(0, callback_data, std::array<long long, 32>{}.data(), "");
   if (way == "locked") {
     lock.lock();
     segfault();
@@ -127,6 +134,18 @@ FAKE_EXPORT int cudnnSetTensor4dDescriptor(const char* way, int, int, int togeth
 
 FAKE_EXPORT int cudnnSetLRNDescriptor(const char* way) {
   fail(way);
+  return 0;
+}
+
+FAKE_EXPORT int cudnnSetCallback(unsigned, void* data, Callback function) {
+  callback = function;
+  callback_data = data;
+  return 0;
+}
+
+FAKE_EXPORT int cudnnGetCallback(unsigned*, void** data, Callback* function) {
+  *function = callback;
+  *data = callback_data;
   return 0;
 }
 

@@ -8,10 +8,13 @@ namespace cudnnshim {
 namespace adapters {
 
 struct Plan {
+  struct Built {
+    RnnConfig config;
+    OwnedRnn descriptor;
+  };
+
   int batch = 0;
-  std::mutex mutex;
-  RnnConfig built_for;
-  std::shared_ptr<const OwnedRnn> built;
+  std::shared_ptr<const Built> built;  // Under mutex_for(this).
 };
 
 using PlanTable = SideTable<std::shared_ptr<Plan>>;
@@ -31,15 +34,21 @@ std::shared_ptr<const OwnedRnn> planned_descriptor(Handle handle, Rnn rnn,
   const std::shared_ptr<Plan> plan = PlanTable::get().find(rnn).value_or(nullptr);
   if (!plan) return nullptr;
 
-  const std::lock_guard lock(plan->mutex);
-  if (!plan->built || plan->built_for != complete) {
-    auto built = std::make_shared<const OwnedRnn>();
-    complete.write(*built);
-    check(real::cudnnBuildRNNDynamic(handle, *built, plan->batch));
-    plan->built = std::move(built);
-    plan->built_for = complete;
+  std::unique_lock lock(mutex_for(plan.get()));
+  std::shared_ptr<const Plan::Built> built = plan->built;
+  lock.unlock();
+  // Racing threads each compile, because no lock may be held across a call of cuDNN.
+  if (!built || built->config != complete) {
+    const auto made = std::make_shared<Plan::Built>();
+    made->config = complete;
+    complete.write(made->descriptor);
+    check(real::cudnnBuildRNNDynamic(handle, made->descriptor, plan->batch));
+    built = made;
+    lock.lock();
+    const auto replaced = std::exchange(plan->built, built);
+    lock.unlock();
   }
-  return plan->built;
+  return {built, &built->descriptor};
 }
 
 Status create_rnn_plan(Rnn rnn, int batch, cudnnDataType_t /*type*/,

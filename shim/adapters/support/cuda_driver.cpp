@@ -1,6 +1,7 @@
 #include "shim/adapters/support/cuda_driver.h"
 
 #include "loader/formats/names.h"
+#include "shim/base/lazy.h"
 
 namespace cudnnshim::adapters::cuda {
 namespace {
@@ -31,8 +32,8 @@ class Driver {
 };
 
 const Driver& driver() {
-  static const auto* const loaded = new Driver;
-  return *loaded;
+  static constinit Lazy<Driver> loaded;
+  return loaded.get();
 }
 
 // The calling thread may have no context yet: the CUDA runtime only sets one when it is called.

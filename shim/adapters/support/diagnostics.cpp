@@ -1,9 +1,11 @@
-// Statuses that reach the client other than as a result: the debug callback and runtime errors.
+// What reaches the client other than as a result: the debug callback and runtime errors.
 #include <algorithm>
 #include <list>
-#include <mutex>
 
 #include "shim/adapters/support/adapter.h"
+#include "shim/base/fork_safe_mutex.h"
+#include "shim/base/lazy.h"
+#include "shim/guard/guard.h"
 
 namespace cudnnshim::adapters {
 namespace {
@@ -17,22 +19,25 @@ struct Listener {
 
 // Never freed, because another thread may be inside a listener that was just replaced.
 Listener* lasting(const Listener& listener) {
-  struct Known {
-    std::mutex mutex;
-    std::list<Listener> listeners;
-  };
-  static auto* const known = new Known;
-  const std::lock_guard lock(known->mutex);
-  const auto found = std::ranges::find(known->listeners, listener);
-  return found != known->listeners.end() ? &*found : &known->listeners.emplace_back(listener);
+  static constinit ForkSafeMutex mutex;
+  static constinit Lazy<std::list<Listener>> all;
+  std::list<Listener>& known = all.get();
+  const std::lock_guard lock(mutex);
+  const auto found = std::ranges::find(known, listener);
+  return found != known.end() ? &*found : &known.emplace_back(listener);
 }
 
 void relay(cudnnSeverity_t severity, void* data, const cudnnDebug_t* debug, const char* message) {
-  cudnnDebug_t own = *debug;
-  own.cudnn_version = static_cast<unsigned>(reported_version().encode());
-  own.cudnnStatus = status_at(level(), own.cudnnStatus);
-  const auto* listener = static_cast<const Listener*>(data);
-  listener->function(severity, listener->data, &own, message);
+  cudnnDebug_t translated{};
+  if (backend_major() != level()) {
+    translated = *debug;
+    translated.cudnn_version = static_cast<unsigned>(reported_version().encode());
+    translated.cudnnStatus = status_at(level(), translated.cudnnStatus);
+    debug = &translated;
+  }
+  const Listener& listener = *static_cast<const Listener*>(data);
+  const auto tell = [&] { listener.function(severity, listener.data, debug, message); };
+  guard::run_for_host([](const void* code) { (*static_cast<decltype(&tell)>(code))(); }, &tell);
 }
 
 }  // namespace
@@ -44,11 +49,14 @@ Status set_callback(unsigned mask, void* data, cudnnCallback_t function) {
 
 Status get_callback(unsigned* mask, void** data, cudnnCallback_t* function) {
   check(real::cudnnGetCallback(mask, data, function));
-  if (data != nullptr && function != nullptr && *function == &relay) {
-    const Listener listener = *static_cast<const Listener*>(*data);
-    *function = listener.function;
-    *data = listener.data;
+  Listener set{function != nullptr ? *function : nullptr, data != nullptr ? *data : nullptr};
+  if ((function == nullptr) != (data == nullptr)) {
+    unsigned unused = 0;
+    check(real::cudnnGetCallback(&unused, &set.data, &set.function));
   }
+  if (set.function == &relay) set = *static_cast<const Listener*>(set.data);
+  if (function != nullptr) *function = set.function;
+  if (data != nullptr) *data = set.data;
   return CUDNN_STATUS_SUCCESS;
 }
 

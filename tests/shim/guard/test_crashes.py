@@ -69,17 +69,21 @@ def test_each_kind_of_fault_is_contained(level, way):
     expect_contained(crash(level, "warm", way, CUDNNSHIM_LOG="off"), level, ON_LINUX[way])
 
 
+@pytest.mark.windows
+@pytest.mark.parametrize("level", [7, 9])
 @pytest.mark.parametrize("way", ON_WINDOWS)
-def test_each_kind_of_fault_is_contained_on_windows(way):
-    expect_contained(crash_on_windows(shim_dll(9), "warm", way), 9, ON_WINDOWS[way])
+def test_each_kind_of_fault_is_contained_on_windows(level, way):
+    expect_contained(crash_on_windows(shim_dll(level), "warm", way), level, ON_WINDOWS[way])
 
 
 def test_the_first_call_is_guarded_too():
     assert answers(crash(8, "first_call", "overflow")) == {"status": "4"}
 
 
-def test_the_message_shows_floating_arguments():
-    message = message_of(crash(8, "floats", "segfault"))
+@pytest.mark.parametrize("system", ["linux", pytest.param("windows", marks=pytest.mark.windows)])
+def test_the_message_shows_floating_arguments(system):
+    start, library = (crash, shim) if system == "linux" else (crash_on_windows, shim_dll)
+    message = message_of(start(library(8), "floats", "segfault"))
     assert ", lrnN=5, lrnAlpha=0.25, lrnBeta=0.75, lrnK=2) crashed" in message
 
 
@@ -91,6 +95,7 @@ def test_several_of_16_threads_crash_at_once(level, way):
     assert ON_LINUX[way] in message_of(done)
 
 
+@pytest.mark.windows
 def test_several_of_16_threads_crash_at_once_on_windows():
     done = crash_on_windows(shim_dll(8), "threads", "segfault")
     assert answers(done) == {"refused": "16"}
@@ -123,6 +128,7 @@ def test_fatal_logs_and_dies_and_off_only_dies(way, code):
     assert "[cudnnshim]" not in off.stderr
 
 
+@pytest.mark.windows
 def test_on_windows_the_host_gets_what_is_fatal_unguarded_or_outside_a_call():
     for mode, scene in (("fatal", "warm"), ("off", "warm"), ("on", "outside")):
         done = crash_on_windows(shim_dll(9), scene, "segfault", CUDNNSHIM_GUARD=mode, check=False)
@@ -131,21 +137,20 @@ def test_on_windows_the_host_gets_what_is_fatal_unguarded_or_outside_a_call():
 
 
 @pytest.mark.parametrize("way", ["segfault", "exit"])
-def test_a_crash_through_one_level_stops_the_other(way):
-    for done in (
-        crash(8, "two_levels", way, shim(9)),
-        crash_on_windows(shim_dll(8), "two_levels", way, shim_dll(9)),
-    ):
-        seen = answers(done)
-        assert (seen["status"], seen["again"], seen["entered"]) == ("4", "4000", "0")
-        assert seen["last_error"] == message_of(done)
+@pytest.mark.parametrize("system", ["linux", pytest.param("windows", marks=pytest.mark.windows)])
+def test_a_crash_through_one_level_stops_the_other(system, way):
+    start, library = (crash, shim) if system == "linux" else (crash_on_windows, shim_dll)
+    done = start(library(8), "two_levels", way, library(9))
+    seen = answers(done)
+    assert (seen["status"], seen["again"], seen["entered"]) == ("4", "4000", "0")
+    assert seen["last_error"] == message_of(done)
 
 
 REAL_CRASHES = [
-    (7, 7, "wild_dimensions", "SIGSEGV"),
-    (8, 8, "wild_dimensions", "SIGSEGV"),
+    pytest.param(7, 7, "wild_dimensions", "SIGSEGV", marks=pytest.mark.releases),
+    pytest.param(8, 8, "wild_dimensions", "SIGSEGV", marks=pytest.mark.releases),
     (8, 9, "wild_dimensions", "SIGSEGV"),
-    (8, 8, "zero_stride", "SIGFPE"),
+    pytest.param(8, 8, "zero_stride", "SIGFPE", marks=pytest.mark.releases),
     (8, "9.20", "zero_stride", "SIGFPE"),
 ]
 
@@ -162,6 +167,7 @@ def test_real_crashes_are_contained(level, backend, scene, name):
     assert re.search(rf"\({name}\).* at {front.parent}/libcudnn", message_of(done))
 
 
+@pytest.mark.releases
 def test_the_real_abort_for_a_missing_cublas_is_contained():
     part = real(8) / "lib/libcudnn_ops_infer.so.8"
     function = "_ZN5cudnn19cublasGetVersion_v2EP13cublasContextPi"
@@ -170,6 +176,7 @@ def test_the_real_abort_for_a_missing_cublas_is_contained():
     assert f"a call of abort at {part}" in message_of(done)
 
 
+@pytest.mark.windows
 def test_the_fast_fail_of_nvidias_dll_is_intercepted():
     folder = real("8-windows") / "bin"
     function = "?cublasGetVersion_v2@cudnn@@YA?AW4cublasStatus_t@@PEAUcublasContext@@PEAH@Z"
@@ -181,6 +188,7 @@ def test_the_fast_fail_of_nvidias_dll_is_intercepted():
     assert re.search(r"fast fail \(0xC0000409\) at \S+cudnn_ops_infer64_8.dll", message_of(done))
 
 
+@pytest.mark.windows
 @pytest.mark.parametrize("backend", ["8-windows", "9-windows"])
 def test_a_real_crash_of_nvidias_dlls_is_contained(backend):
     done = crash_on_windows(shim_dll(8), "wild_dimensions", CUDNNSHIM_PATH=windows(real(backend)))

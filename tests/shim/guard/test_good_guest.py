@@ -48,6 +48,7 @@ import ctypes, faulthandler, signal, sys, threading, time
 cudnn = ctypes.CDLL(sys.argv[1])
 def call(way=b""): return cudnn.cudnnSetTensor4dDescriptor(way, 0, 0, 1, 1, 1, 1)
 def new_function(): cudnn.cudnnCreateTensorDescriptor(0)
+def many_calls(): [call() for _ in range(1000)]
 def own_fault(): ctypes.string_at(16)
 def signal_during_call():
     (thread := threading.Thread(target=call, args=[b"wait"])).start()
@@ -70,6 +71,8 @@ def python(steps):
         "call(); enable()",
         "call(); enable(); disable()",
         "enable(); call(); disable(); new_function()",
+        "enable(); call(); disable(); many_calls()",
+        "call(); enable(); many_calls()",
     ],
 )
 def test_a_crash_is_contained_beside_faulthandler(steps, way):
@@ -79,21 +82,17 @@ def test_a_crash_is_contained_beside_faulthandler(steps, way):
     assert BANNER not in done.stderr or steps == "call(); enable()"
 
 
-def test_disabling_an_earlier_faulthandler_defeats_the_guard_until_a_new_function_is_called():
-    done = python("enable(); call(); disable(); call(b'segfault')")
-    assert done.returncode == -signal.SIGSEGV
-
-
 @pytest.mark.parametrize("event", ["own_fault()", "signal_during_call()"])
-@pytest.mark.parametrize("steps", ["enable(); call()", "call(); enable()"])
+@pytest.mark.parametrize("steps", ["enable(); call()", "call(); enable()", "call(); enable(); many_calls()"])
 def test_faulthandler_still_reports_what_is_not_cudnns(steps, event):
     done = python(f"{steps}; {event}")
     assert done.returncode == -signal.SIGSEGV
-    assert BANNER in done.stderr
+    assert done.stderr.count(BANNER) == 1
     assert "[cudnnshim]" not in done.stderr
 
 
-def test_a_jvm_keeps_its_null_pointer_and_stack_faults(tmp_path):
+@pytest.mark.frameworks
+def test_a_jvm_keeps_its_faults_also_in_a_callback_while_it_collects_garbage(tmp_path):
     include = Path(shutil.which("javac")).resolve().parents[1] / "include"
     glue = tmp_path / "libglue.so"
     flags = ("-shared", "-fPIC", f"-I{include}", f"-I{include}/linux")
@@ -101,5 +100,11 @@ def test_a_jvm_keeps_its_null_pointer_and_stack_faults(tmp_path):
     options = {"CUDNNSHIM_PATH": FAULTY, "LD_LIBRARY_PATH": shim(8).parent, "cwd": tmp_path}
     done = run("java", ROOT / "tests/clients/java/Host.java", glue, **options)
     own = "20000 null pointers, 1 overflow"
-    assert answers(done) == {"healthy": "0", "before": own, "status": "4", "after": own}
+    assert answers(done) == {
+        "healthy": "0",
+        "before": own,
+        "callbacks": "2000 calls succeeded, 2000 null pointers",
+        "status": "4",
+        "after": own,
+    }
     assert done.stderr.count("[cudnnshim]") == 1

@@ -1,21 +1,19 @@
-// The guard and the status translation for a forwarded function, in 17 instructions for one of
-// seven arguments. It saves no registers but the arguments, which the crash message shows: after a
-// fault, the others are recovered by unwinding the stack. Only x86-64 Linux has these thunks.
+// The fast thunk of x86-64 Linux. It saves no registers but the arguments: after a fault, the
+// others are recovered by unwinding the stack.
 #pragma once
-
-#include "shim/guard/thread_state.h"
-
-#if CUDNNSHIM_HAS_FAST_THUNKS
 
 // From the top, its frame holds: padding, the integer arguments that came in registers (the last
 // first), the floating ones (the same), and a copy of those that came on the stack.
+// .Lbegin takes a call from the thread's count, and adds one to its depth.
 asm(R"(
+.set .Lbegin, (1 << 30) - 1
+
 .macro cudnnshim_push operand
   push \operand
   .cfi_adjust_cfa_offset 8
 .endm
 
-.macro cudnnshim_fast_thunk name, integers, floats, stacked
+.macro cudnnshim_fast_thunk name, integers, floats, stacked, float_places
   .set .Lsaved, \integers + \floats + \stacked
   .set .Lwords, .Lsaved | 1
   .pushsection cudnnshim_fast, "ax", @progbits
@@ -26,7 +24,7 @@ cudnnshim_fast_\name:
   .cfi_personality 0x1b, cudnnshim_fast_personality
   .cfi_lsda 0x1b, .Lreturn_\name
   mov cudnnshim_thread@gottpoff(%rip), %rax
-  subl $1, %fs:(%rax)
+  subq $.Lbegin, %fs:(%rax)
   js 3f
   .if .Lwords != .Lsaved
     cudnnshim_push %rax
@@ -50,7 +48,7 @@ cudnnshim_fast_\name:
   call *cudnnshim_slot_\name+8(%rip)
 .Lreturn_\name:
   mov cudnnshim_thread@gottpoff(%rip), %rcx
-  addl $1, %fs:(%rcx)
+  subq $1, %fs:(%rcx)
   test %eax, %eax
   jnz 2f
 1:
@@ -66,7 +64,7 @@ cudnnshim_fast_\name:
   jmp 1b
 3:
   .cfi_adjust_cfa_offset -8*.Lwords
-  addl $1, %fs:(%rax)
+  addq $.Lbegin, %fs:(%rax)
   jmp *cudnnshim_slot_\name+16(%rip)
   .cfi_endproc
   .size cudnnshim_fast_\name, . - cudnnshim_fast_\name
@@ -74,14 +72,4 @@ cudnnshim_fast_\name:
 .endm
 )");
 
-#define CUDNNSHIM_FAST_THUNK(name, integers, floats, stacked)            \
-  extern "C" [[gnu::visibility("hidden")]] void cudnnshim_fast_##name(); \
-  asm("cudnnshim_fast_thunk " #name ", " #integers ", " #floats ", " #stacked);
-#define CUDNNSHIM_FAST_ENTRY(name) &cudnnshim_fast_##name
-
-#else
-
-#define CUDNNSHIM_FAST_THUNK(name, integers, floats, stacked)
-#define CUDNNSHIM_FAST_ENTRY(name) nullptr
-
-#endif
+#define CUDNNSHIM_THUNK_LINKAGE extern "C" [[gnu::visibility("hidden")]]

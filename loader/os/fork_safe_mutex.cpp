@@ -1,10 +1,10 @@
-#include "shim/base/fork_safe_mutex.h"
+#include "loader/os/fork_safe_mutex.h"
 
 #include <thread>
 
 #include "loader/os/thread.h"
 
-namespace cudnnshim {
+namespace cudnnshim::os {
 namespace {
 
 std::mutex list_mutex;
@@ -39,7 +39,7 @@ void ForkSafeMutex::unlock() {
 void ForkSafeMutex::enlist() {
   if (is_listed_.load(std::memory_order_acquire)) return;
   if (!watches_forks) {
-    os::around_fork(&lock_all, &unlock_all);
+    around_fork(&lock_all, &unlock_all);
     watches_forks = true;
   }
   const std::lock_guard lock(list_mutex);
@@ -68,4 +68,4 @@ void ForkSafeMutex::unlock_all() {
   list_mutex.unlock();
 }
 
-}  // namespace cudnnshim
+}  // namespace cudnnshim::os
