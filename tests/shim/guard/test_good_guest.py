@@ -91,7 +91,7 @@ def test_faulthandler_still_reports_what_is_not_cudnns(steps, event):
     assert "[cudnnshim]" not in done.stderr
 
 
-@pytest.mark.frameworks
+@pytest.mark.releases
 def test_a_jvm_keeps_its_faults_also_in_a_callback_while_it_collects_garbage(tmp_path):
     include = Path(shutil.which("javac")).resolve().parents[1] / "include"
     glue = tmp_path / "libglue.so"
