@@ -7,7 +7,7 @@
 namespace cudnnshim::os {
 namespace {
 
-std::mutex list_mutex;
+constinit PlainMutex list_mutex;
 constinit ForkSafeMutex* listed_mutexes = nullptr;
 constinit std::atomic<bool> watches_forks{false};
 
