@@ -1,7 +1,9 @@
-// The guard and the status translation for a forwarded function, in assembly: 17 instructions for
-// one of seven arguments. A thunk keeps the arguments, which a message may have to show, and calls
-// cudnnshim_fast_failed unless cuDNN succeeds. Only x86-64 has these thunks.
+// The guard and the status translation for a forwarded function, in assembly. A thunk keeps the
+// arguments, which a message may have to show, and calls cudnnshim_fast_failed unless cuDNN
+// succeeds. Only x86-64 has these thunks.
 #pragma once
+
+#include "shim/guard/thunk_call.h"
 
 #ifdef __x86_64__
 
@@ -13,9 +15,10 @@
 
 // The first three numbers count the arguments by where Linux passes them. The last has a bit for
 // the place of each floating one.
-#define CUDNNSHIM_FAST_THUNK(name, ...)                 \
-  CUDNNSHIM_THUNK_LINKAGE void cudnnshim_fast_##name(); \
-  asm("cudnnshim_fast_thunk " #name ", " #__VA_ARGS__);
+#define CUDNNSHIM_FAST_THUNK(name, integers, floats, stacked, places)              \
+  static_assert((integers) + (floats) + (stacked) <= guard::most_thunk_arguments); \
+  CUDNNSHIM_THUNK_LINKAGE void cudnnshim_fast_##name();                            \
+  asm("cudnnshim_fast_thunk " #name ", " #integers ", " #floats ", " #stacked ", " #places);
 #define CUDNNSHIM_FAST_ENTRY(name) &cudnnshim_fast_##name
 
 #else

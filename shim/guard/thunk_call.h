@@ -7,8 +7,10 @@
 
 namespace cudnnshim::guard {
 
+inline constexpr size_t most_thunk_arguments = 40;
+
 struct ThunkCall {
-  std::array<Word, 40> arguments;
+  std::array<Word, most_thunk_arguments> arguments;
   const void* caller;
 };
 

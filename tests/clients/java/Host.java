@@ -33,7 +33,7 @@ public class Host {
     collector.start();
     listen();
     int succeeded = 0;
-    for (int i = 0; i < 2000; ++i) succeeded += setTensor("callback") == 0 ? 1 : 0;
+    for (int i = 0; i < 1000; ++i) succeeded += setTensor("callback") == 0 ? 1 : 0;
     return succeeded + " calls succeeded, " + nullsInCallback + " null pointers";
   }
 

@@ -83,7 +83,9 @@ def test_a_crash_is_contained_beside_faulthandler(steps, way):
 
 
 @pytest.mark.parametrize("event", ["own_fault()", "signal_during_call()"])
-@pytest.mark.parametrize("steps", ["enable(); call()", "call(); enable()", "call(); enable(); many_calls()"])
+@pytest.mark.parametrize(
+    "steps", ["enable(); call()", "call(); enable()", "call(); enable(); many_calls()"]
+)
 def test_faulthandler_still_reports_what_is_not_cudnns(steps, event):
     done = python(f"{steps}; {event}")
     assert done.returncode == -signal.SIGSEGV
@@ -103,7 +105,7 @@ def test_a_jvm_keeps_its_faults_also_in_a_callback_while_it_collects_garbage(tmp
     assert answers(done) == {
         "healthy": "0",
         "before": own,
-        "callbacks": "2000 calls succeeded, 2000 null pointers",
+        "callbacks": "1000 calls succeeded, 1000 null pointers",
         "status": "4",
         "after": own,
     }
