@@ -18,6 +18,9 @@ extern "C" {
 Word cudnnshim_call_watched(const Call& call, Word (*body)(const Call&));
 EXCEPTION_DISPOSITION cudnnshim_on_exception(EXCEPTION_RECORD* record, void* frame,
                                              CONTEXT* context, DISPATCHER_CONTEXT* dispatcher);
+// NOLINTNEXTLINE(bugprone-reserved-identifier): libgcc's, which Clang's <unwind.h> lacks.
+EXCEPTION_DISPOSITION _GCC_specific_handler(EXCEPTION_RECORD*, void*, CONTEXT*, DISPATCHER_CONTEXT*,
+                                            _Unwind_Personality_Fn);
 // A thread with less goes the general way. 0 while the guard is off.
 constinit std::atomic<ULONG> cudnnshim_stack_reserve{0};
 }

@@ -235,7 +235,7 @@ void busy_forks() {
   use_descriptors(reinterpret_cast<void*>(201));
   pthread_t thread{};
   for (int i = 0; i < 2; ++i) {
-    pthread_create(&thread, nullptr, &use_descriptors, reinterpret_cast<void*>(~size_t{0}));
+    pthread_create(&thread, nullptr, &use_descriptors, reinterpret_cast<void*>(1'000'000'000));
   }
   int status = 0;
   for (int i = 0; i < 60 && status == 0; ++i) {
