@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string_view>
 
 namespace cudnnshim {
 
@@ -15,6 +16,12 @@ enum class Role : uint8_t {
   creates_handle,
   destroys_handle,
   convolves,
+  computes,      // It queues work on its stream, or on its handle's.
+  builds_graph,  // From these calls the summary learns what a plan of the graph API does.
+  creates_graph_part,
+  sets_attribute,
+  gets_attribute,
+  runs_plan,
 };
 
 constexpr unsigned bit(Role role) { return 1U << static_cast<unsigned>(role); }
@@ -36,17 +43,12 @@ class EnumInfo {
   constexpr EnumInfo() = default;
   constexpr explicit EnumInfo(std::span<const Enumerator> all) : all_(all) {}
 
-  // Null when that level has no such value. Of several names for one value, the most specific:
-  // aliases kept for old source are the shorter ones.
+  // Null when that level has no such value. Of several names for one value, the first.
   [[nodiscard]] const char* name(int value, int level) const {
-    const char* best = nullptr;
     for (const Enumerator& each : all_) {
-      const bool matches = each.value == value && (each.levels >> level & 1U) != 0;
-      if (matches && (best == nullptr || std::strlen(each.name) > std::strlen(best))) {
-        best = each.name;
-      }
+      if (each.value == value && (each.levels >> level & 1U) != 0) return each.name;
     }
-    return best;
+    return nullptr;
   }
 
  private:
@@ -65,28 +67,49 @@ enum class Kind : uint8_t {
   float64,
   fraction,
   address,
+  handle,
+  stream,
   string,
   enumeration,
   descriptor,
+  structure,
   performance,  // One of the cudnn*AlgoPerf_t.
 };
 
 struct ValueInfo {
   Kind kind = Kind::nothing;
   EnumInfo (*names)() = nullptr;  // Of an enumeration, or of a performance's algorithm.
-  int getter = 0;                 // The id of the function that reads a descriptor.
-  int requested = 0;              // How many dimensions to ask it for.
+  int type = 0;                   // Of a descriptor or a structure: see getters_of and fields_of.
 };
 
-// See symbols/data/arguments.txt.
-enum class Passing : uint8_t { value, pointer, array, elements, scale };
+// These are explained in symbols/data/arguments.txt.
+enum class Passing : uint8_t { value, pointer, array, held, elements, scale, datum };
+
+struct Count {
+  enum class Measure : uint8_t { value, dimension, sum };
+
+  int8_t argument = -1;
+  Measure measure = Measure::value;
+  int8_t number = 0;  // What to take from a value, or which dimension.
+};
 
 struct ParameterInfo {
-  const char* name;
+  std::string_view name;
   ValueInfo value;
   Passing passing;
   bool is_output;
-  std::array<int8_t, 2> counts;  // The arguments that limit an array's length, or -1.
+  bool is_length;
+  int8_t typed_by;  // The argument that gives the type of elements, a scale or a datum, or -1.
+  std::array<Count, 2> counts;  // An array is as long as the least of these.
+};
+
+struct Getter {
+  int function;
+  unsigned backends;  // Bit N is set when cuDNN N is to be asked.
+  int dimensions;
+  int held_at;
+  bool is_shape;
+  bool otherwise;
 };
 
 struct Signature {
@@ -97,6 +120,8 @@ struct Signature {
 
 // Indexed by a function's id.
 std::span<const Signature> all_signatures();
+std::span<const Getter> getters_of(const ValueInfo& descriptor);
+std::span<const ParameterInfo> fields_of(const ValueInfo& structure);
 ValueInfo element_info(int attribute_type);
 
 // See symbols/data/treatments.txt.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
 from .declarations import Function, Parameter, without_const
-from .registry import Registry, RegistryError, read_lines
+from .registry import Registry, RegistryError, parse_levels, read_lines
 
 # The names of `Kind` in info.h.
 KINDS = {
@@ -19,28 +21,56 @@ KINDS = {
     "bool": "boolean",
     "char": "character",
     "cudnnFraction_t": "fraction",
+    "cudnnHandle_t": "handle",
+    "cudaStream_t": "stream",
+    "cudaGraph_t": "address",
     "void": "nothing",
 }
-MEANINGS = ("address", "array", "elements", "scale", "text", "output", "filled")
+ARRAYS = ("array", "held", "elements", "text")
+OUTPUTS = ("output", "length", "made")
+MEANINGS = ("address", "input", "scale", "datum", "filled", *ARRAYS, *OUTPUTS)
+# The types of the arguments that can say what type another has.
+ATTRIBUTE_TYPES = ("cudnnBackendAttributeType_t",)
+DATA_TYPES = ("cudnnDataType_t", "cudnnTensorDescriptor_t", "cudnnFilterDescriptor_t")
 
 
 @dataclass(frozen=True)
 class Value:
-    """`detail` is the enum that names it, or the getter that reads a descriptor."""
+    """`detail` is the enum that names it, or the type of a descriptor or a structure."""
 
     kind: str
     detail: str = ""
-    requested: int = 0  # How many dimensions to ask that getter for.
+
+
+@dataclass(frozen=True)
+class Count:
+    """`Count` in info.h."""
+
+    argument: int
+    measure: str
+    number: int
 
 
 @dataclass(frozen=True)
 class Meaning:
-    """`passing` is a name of `Passing` in info.h. `counts` are the indexes of other arguments."""
+    """`ParameterInfo` in info.h."""
 
     value: Value
     passing: str = "value"
     is_output: bool = False
-    counts: tuple[int, ...] = ()
+    is_length: bool = False
+    typed_by: int = -1
+    counts: tuple[Count, ...] = ()
+
+
+@dataclass(frozen=True)
+class Getter:
+    function: str
+    backends: set[int]
+    dimensions: int = 0
+    held_at: int = 0
+    is_shape: bool = False
+    otherwise: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,13 +85,30 @@ class Rule:
             fnmatchcase(parameter.name, glob) for glob in self.names
         )
 
+    def counts_in(self, function: Function) -> tuple[Count, ...]:
+        names = [each.name for each in function.parameters]
+        counts = []
+        for text in self.counts:
+            name, number = re.findall(r"([A-Za-z_]+)(?:[-\[](\d))?", text)[-1]
+            measure = "sum" if "(" in text else "dimension" if "[" in text else "value"
+            if name in names:
+                counts.append(Count(names.index(name), measure, int(number or 0)))
+        return tuple(counts)
+
+
+def _first_of_type(function: Function, types: tuple[str, ...]) -> int:
+    bare = [without_const(each.type).rstrip(" *") for each in function.parameters]
+    return next((index for index, name in enumerate(bare) if name in types), -1)
+
 
 class Meanings:
     def __init__(self, registry: Registry) -> None:
         api = registry.newest_api()
         self._enums = api.enums.keys() - api.typedefs.keys()
         self._rules: list[Rule] = []
-        self._getters: dict[str, Value] = {}
+        self._typedefs = api.typedefs
+        self._algorithms: dict[str, str] = {}
+        self.getters: dict[str, list[Getter]] = {}
         self.elements: dict[str, Value] = {}
         read_lines(registry.folder / "arguments.txt", self._take_line)
         self._roles: list[tuple[str, str]] = []
@@ -77,8 +124,13 @@ class Meanings:
     def _take_line(self, line: str) -> None:
         first, second, rest = line.split(maxsplit=2)
         if first == "getter":
-            getter, _, requested = rest.partition(" ")
-            self._getters[second] = Value("descriptor", getter, int(requested or 0))
+            backends, function, *options = rest.split()
+            pairs = (each.partition("=") for each in options)
+            values: dict[str, Any] = {key: int(value) if value else True for key, _, value in pairs}
+            getter = Getter(function, parse_levels(backends), **values)
+            self.getters.setdefault(second, []).append(getter)
+        elif first == "performance":
+            self._algorithms[second] = rest
         elif first == "element":
             self.elements[second] = self.value_of(rest)
         else:
@@ -86,18 +138,30 @@ class Meanings:
             if meaning not in MEANINGS:
                 raise ValueError(f"expected one of {MEANINGS}")
             self._rules.append(
-                Rule(first.split(","), second.split(","), meaning, counts.split(","))
+                Rule(first.split(","), second.split(","), meaning, counts.replace(",", " ").split())
             )
 
     def value_of(self, c_type: str) -> Value:
         name = without_const(c_type)
         if name in self._enums:
             return Value("enumeration", name)
-        if name in self._getters:
-            return self._getters[name]
-        if name.endswith("AlgoPerf_t"):
-            return Value("performance", name.replace("Perf", ""))
-        return Value(KINDS.get(name, "address"))
+        if name in self.getters:
+            return Value("descriptor", name)
+        if name in self._algorithms:
+            return Value("performance", self._algorithms[name])
+        if name in KINDS:
+            return Value(KINDS[name])
+        if name not in self._typedefs and not name.endswith("*"):
+            raise RegistryError(f"KINDS in meanings.py must say what {name} is")
+        meant = self._typedefs[name].text.removesuffix(name) if name in self._typedefs else name
+        if "{" in meant:
+            return Value("structure", name)
+        return Value("address") if "*" in meant or "struct" in meant else self.value_of(meant)
+
+    def fields_of(self, structure: str) -> dict[str, Meaning]:
+        declarations = re.findall(r"[{;] ([^;}]+)(?=;)", self._typedefs[structure].text)
+        fields = map(Parameter.parse, declarations)
+        return {field.name: Meaning(self.value_of(field.type)) for field in fields}
 
     def result_of(self, function: Function) -> Meaning:
         is_text = function.result == "const char *"
@@ -114,20 +178,19 @@ class Meanings:
 
         pointee = self.value_of(parameter.type[:-1])
         is_written = not parameter.type.startswith("const") and (
-            said == "output" or "answers" in self.roles_of(function)
+            said in OUTPUTS or "answers" in self.roles_of(function)
         )
-        names = [each.name for each in function.parameters]
-        counts = tuple(names.index(n) for n in rule.counts if n in names) if rule else ()
-        if said == "scale":
-            return Meaning(Value("float32"), "scale")
-        if said == "elements":
-            return Meaning(pointee, "elements", is_written, counts)
+        counts = rule.counts_in(function) if rule else ()
+        if said in ("scale", "datum", "elements"):
+            source = _first_of_type(function, ATTRIBUTE_TYPES if said == "elements" else DATA_TYPES)
+            return Meaning(pointee, said, is_written, typed_by=source, counts=counts)
         if said == "address" or pointee.kind == "nothing":
             return Meaning(Value("address"))
         if counts:
-            return Meaning(pointee, "array", is_written, counts)
-        if is_written and said in ("", "output"):
-            # A descriptor that has just been made holds nothing yet.
-            value = Value("address") if pointee.kind == "descriptor" else pointee
-            return Meaning(value, "pointer", is_output=True)
+            return Meaning(
+                pointee, "held" if said == "held" else "array", is_written, counts=counts
+            )
+        if said not in ARRAYS and (is_written or pointee.kind == "structure"):
+            value = Value("address") if said == "made" else pointee
+            return Meaning(value, "pointer", is_written, is_length=said == "length")
         raise RegistryError(f"arguments.txt must say what {parameter.name} of {function.name} is")

@@ -74,8 +74,8 @@ class Tool {
     command->allow_extras();
     command
         ->add_flag("--trace{text}", run_.trace,
-                   "Trace its calls: --trace, --trace=json or --trace=summary")
-        ->transform(CLI::IsMember({"text", "json", "summary"}, CLI::ignore_case));
+                   "Trace its calls: --trace, or --trace=json, summary or errors")
+        ->transform(CLI::IsMember({"text", "json", "summary", "errors"}, CLI::ignore_case));
     command->add_option("--cudnn", run_.cudnn, "The cuDNN to use");
     command->add_option("--level", run_.level, "The cuDNN major that it was built for")
         ->check(CLI::Range(levels.front(), levels.back()));

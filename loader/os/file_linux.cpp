@@ -1,45 +1,61 @@
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <csignal>
+#include <utility>
 
 #include "loader/os/file.h"
 
 namespace cudnnshim::os {
 namespace {
 
+// A program gets the lowest free number. Far above that, ours is neither taken for a closed stdout
+// nor reused between a check and a write.
+int open_out_of_the_way(const Path& path, int flags) {
+  const int low = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666);
+  if (low < 0) return -1;
+  int high = -1;
+  for (const int floor : {900, 200, 3}) {
+    if (high < 0) high = fcntl(low, F_DUPFD_CLOEXEC, floor);
+  }
+  close(low);
+  return high;
+}
+
 // A closed pipe and a file size limit each send a signal that would kill the host.
-class WithoutSignals {
- public:
-  WithoutSignals() {
-    sigset_t signals{};
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals, &before_);
-  }
-  WithoutSignals(const WithoutSignals&) = delete;
-  WithoutSignals& operator=(const WithoutSignals&) = delete;
-  ~WithoutSignals() {
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-    errno = error_;
-  }
+void discard_signal_of(int error) {
+  if (error != EPIPE && error != EFBIG) return;
+  sigset_t one{};
+  sigemptyset(&one);
+  sigaddset(&one, error == EPIPE ? SIGPIPE : SIGXFSZ);
+  const timespec no_wait{};
+  sigtimedwait(&one, nullptr, &no_wait);
+}
 
-  static void discard(int signal) {
-    sigset_t one{};
-    sigemptyset(&one);
-    sigaddset(&one, signal);
-    const timespec no_wait{};
-    sigtimedwait(&one, nullptr, &no_wait);
+// `write_from` writes what follows the bytes that are done. Returns how many are done in the end.
+template <class Write>
+size_t write_whole(int file, size_t size, Write write_from) {
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t written = write_from(done);
+    if (written > 0) {
+      done += static_cast<size_t>(written);
+    } else if (written < 0 && errno == EAGAIN) {
+      pollfd room{file, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (written == 0 || errno != EINTR) {
+      discard_signal_of(errno);
+      break;
+    }
   }
-
- private:
-  sigset_t before_{};
-  int error_ = errno;
-};
+  return done;
+}
 
 // Not flock, which a forked child would share with its parent.
 void set_lock(intptr_t file, short type) {
@@ -51,51 +67,102 @@ void set_lock(intptr_t file, short type) {
 
 }  // namespace
 
-std::optional<File> File::open(const Path& path) {
-  // To hold a pipe open for reading too would hide that its reader has gone.
-  std::error_code error;
-  const int access = is_other(path, error) ? O_WRONLY : O_RDWR;
-  const int file = ::open(path.c_str(), access | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-  return file >= 0 ? std::optional(File(file)) : std::nullopt;
+Uninterrupted::Uninterrupted(bool may_wait) {
+  sigset_t held{};
+  sigfillset(&held);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS}) {
+    sigdelset(&held, fault);
+  }
+  for (const int request : {SIGINT, SIGTERM, SIGTSTP}) {
+    struct sigaction action {};
+    if (may_wait && sigaction(request, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
+      sigdelset(&held, request);
+    }
+  }
+  sigset_t before{};
+  pthread_sigmask(SIG_BLOCK, &held, &before);
+  mask_before_ = std::bit_cast<decltype(mask_before_)>(before);
+  own_work_.emplace();
 }
 
-void File::close() const {
-  if (handle_ != STDERR_FILENO) ::close(static_cast<int>(handle_));
+Uninterrupted::~Uninterrupted() {
+  own_work_.reset();
+  const auto before = std::bit_cast<sigset_t>(mask_before_);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+std::unique_ptr<File> File::open(const Path& absolute_file, Writes writes) {
+  auto file = std::make_unique<File>();
+  file->path_ = absolute_file;
+  // To hold a pipe open for reading too would hide that its reader has gone.
+  std::error_code error;
+  file->flags_ = (is_other(absolute_file, error) ? O_WRONLY : O_RDWR) |
+                 (writes == Writes::at_the_end ? O_APPEND : 0);
+  const int handle = open_out_of_the_way(absolute_file, file->flags_ | O_CREAT);
+  struct stat status {};
+  if (fstat(handle, &status) != 0) return nullptr;
+  file->handle_ = handle;
+  file->identity_ = {status.st_dev, status.st_ino};
+  file->is_regular_ = S_ISREG(status.st_mode);
+  // A mapping keeps the inode's number from going to a new file when ours is closed and deleted.
+  if (file->is_regular_) static_cast<void>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, handle, 0));
+  return file;
+}
+
+bool File::is_behind(intptr_t handle) const {
+  struct stat status {};
+  return fstat(static_cast<int>(handle), &status) == 0 && status.st_dev == identity_[0] &&
+         status.st_ino == identity_[1];
+}
+
+File::~File() {
+  if (handle_ != standard_error && is_behind(handle_)) ::close(static_cast<int>(handle_));
 }
 
 bool File::is_terminal() const { return isatty(static_cast<int>(handle_)) != 0; }
 
-bool File::append(std::string_view text) const {
-  const WithoutSignals quiet;
-  while (!text.empty()) {
-    const ssize_t written = write(static_cast<int>(handle_), text.data(), text.size());
-    if (written > 0) {
-      text.remove_prefix(static_cast<size_t>(written));
-    } else if (errno != EINTR) {
-      if (errno == EPIPE || errno == EFBIG)
-        WithoutSignals::discard(errno == EPIPE ? SIGPIPE : SIGXFSZ);
-      return false;
-    }
+File::Use::Use(const File& file) : handle_(file.handle_), is_regular_(file.is_regular_) {
+  if (handle_ == standard_error || file.is_behind(handle_)) return;
+  // The name may lead to a file of the host's by now too, as /dev/fd/3 would.
+  handle_ = open_out_of_the_way(file.path_, file.flags_ | O_NONBLOCK);
+  if (file.is_behind(handle_)) {
+    file.handle_ = handle_;
+  } else if (handle_ >= 0) {
+    ::close(static_cast<int>(std::exchange(handle_, -1)));
   }
-  return true;
 }
 
-bool File::is_regular() const {
-  struct stat status {};
-  return handle_ != STDERR_FILENO && fstat(static_cast<int>(handle_), &status) == 0 &&
-         S_ISREG(status.st_mode);
-}
-
-void File::lock() const { set_lock(handle_, F_WRLCK); }
-
-void File::unlock() const { set_lock(handle_, F_UNLCK); }
-
-bool File::remove_ending(std::string_view ending) const {
+size_t File::Use::append(std::string_view text) const {
   const int file = static_cast<int>(handle_);
-  std::array<char, 8> last{};
-  const off_t start = lseek(file, 0, SEEK_END) - std::ssize(ending);
-  return start >= 0 && pread(file, last.data(), last.size(), start) == std::ssize(ending) &&
-         ending == std::string_view(last.data(), ending.size()) && ftruncate(file, start) == 0;
+  return write_whole(file, text.size(),
+                     [&](size_t done) { return write(file, &text[done], text.size() - done); });
+}
+
+void File::Use::lock() const { set_lock(handle_, F_WRLCK); }
+
+void File::Use::unlock() const { set_lock(handle_, F_UNLCK); }
+
+uint64_t File::Use::size() const {
+  return std::max<off_t>(lseek(static_cast<int>(handle_), 0, SEEK_END), 0);
+}
+
+std::string_view File::Use::read_at(uint64_t offset, std::span<char> room) const {
+  const ssize_t size =
+      pread(static_cast<int>(handle_), room.data(), room.size(), static_cast<off_t>(offset));
+  return {room.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+bool File::Use::write_at(uint64_t offset, std::string_view text) const {
+  const int file = static_cast<int>(handle_);
+  const auto write_from = [&](size_t done) {
+    return pwrite(file, &text[done], text.size() - done, static_cast<off_t>(offset + done));
+  };
+  return write_whole(file, text.size(), write_from) == text.size();
+}
+
+void File::Use::cut_to(uint64_t size) const {
+  [[maybe_unused]] const int result =
+      ftruncate(static_cast<int>(handle_), static_cast<off_t>(size));
 }
 
 }  // namespace cudnnshim::os

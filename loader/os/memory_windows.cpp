@@ -21,6 +21,13 @@ bool is_readable(const void* address, size_t size) {
   return address != nullptr;
 }
 
+Stack own_stack() {
+  ULONG_PTR low = 0;
+  ULONG_PTR high = 0;
+  GetCurrentThreadStackLimits(&low, &high);
+  return {low, high};
+}
+
 Location locate(const void* code) {
   Location location;
   HMODULE module = nullptr;

@@ -6,8 +6,21 @@ namespace cudnnshim::os {
 // From now on, a thread that forks runs `before`, and then `after` in both processes.
 void around_fork(void (*before)(), void (*after)());
 
-// For as long as one lives, the thread cannot be cancelled. At its end errno, and on Windows the
-// last error, are as they were. It belongs around our own work, never around a call of the client's.
+// At its end errno, and on Windows the last error, are as they were.
+class KeptError {
+ public:
+  KeptError() noexcept;
+  KeptError(const KeptError&) = delete;
+  KeptError& operator=(const KeptError&) = delete;
+  ~KeptError();
+
+ private:
+  int error_;
+  [[maybe_unused]] int system_error_ = 0;
+};
+
+// For as long as one lives, the thread cannot be cancelled, and its error is kept. It belongs
+// around our own work, never around a call of the client's.
 class OwnWork {
  public:
   OwnWork() noexcept;
@@ -16,8 +29,8 @@ class OwnWork {
   ~OwnWork();
 
  private:
-  int error_;
-  int system_state_ = 0;
+  KeptError error_;
+  [[maybe_unused]] int cancel_state_ = 0;
 };
 
 }  // namespace cudnnshim::os

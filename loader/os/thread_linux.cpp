@@ -8,13 +8,12 @@ namespace cudnnshim::os {
 
 void around_fork(void (*before)(), void (*after)()) { pthread_atfork(before, after, after); }
 
-OwnWork::OwnWork() noexcept : error_(errno) {
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &system_state_);
-}
+KeptError::KeptError() noexcept : error_(errno) {}
 
-OwnWork::~OwnWork() {
-  pthread_setcancelstate(system_state_, nullptr);
-  errno = error_;
-}
+KeptError::~KeptError() { errno = error_; }
+
+OwnWork::OwnWork() noexcept { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+
+OwnWork::~OwnWork() { pthread_setcancelstate(cancel_state_, nullptr); }
 
 }  // namespace cudnnshim::os

@@ -8,11 +8,15 @@ namespace cudnnshim::os {
 
 void around_fork(void (* /*before*/)(), void (* /*after*/)()) {}
 
-OwnWork::OwnWork() noexcept : error_(errno), system_state_(static_cast<int>(GetLastError())) {}
+KeptError::KeptError() noexcept : error_(errno), system_error_(static_cast<int>(GetLastError())) {}
 
-OwnWork::~OwnWork() {
+KeptError::~KeptError() {
   errno = error_;
-  SetLastError(static_cast<DWORD>(system_state_));
+  SetLastError(static_cast<DWORD>(system_error_));
 }
+
+OwnWork::OwnWork() noexcept = default;
+
+OwnWork::~OwnWork() = default;
 
 }  // namespace cudnnshim::os

@@ -1,19 +1,28 @@
 #include "shim/base/call_text.h"
 
-#include <charconv>
-
+#include "shim/base/default_floats.h"
 #include "shim/base/level.h"
 
 namespace cudnnshim {
+namespace {
+
+// Even to look at a signalling NaN raises a flag.
+template <class Number>
+[[gnu::noinline]] void write_floating(LineBuffer& text, const void* value) {
+  const DefaultFloats floats;
+  fmt::format_to(fmt::appender(text), "{}", value_at<Number>(value));
+}
+
+}  // namespace
 
 void write_address(LineBuffer& text, const void* address) {
-  std::array<char, 16> digits{};
-  const char* end = std::to_chars(digits.begin(), digits.end(), to_bits(address), 16).ptr;
   if (address == nullptr) {
     text << "NULL";
-  } else {
-    text << "0x" << std::string_view(digits.data(), end);
+    return;
   }
+  constexpr size_t most = 16;
+  append_with(text << "0x", most,
+              [&](char* at) { return std::to_chars(at, at + most, to_bits(address), 16).ptr; });
 }
 
 void write_enumerator(LineBuffer& text, EnumInfo names, int value, int dialect) {
@@ -26,7 +35,6 @@ void write_enumerator(LineBuffer& text, EnumInfo names, int value, int dialect) 
 }
 
 void write_plain(LineBuffer& text, const ValueInfo& info, const void* value, int dialect) {
-  const auto out = fmt::appender(text);
   switch (info.kind) {
     case Kind::nothing:
       text << "void";
@@ -50,11 +58,9 @@ void write_plain(LineBuffer& text, const ValueInfo& info, const void* value, int
       text << value_at<uint64_t>(value);
       break;
     case Kind::float32:
-      fmt::format_to(out, "{}", value_at<float>(value));
-      break;
+      return write_floating<float>(text, value);
     case Kind::float64:
-      fmt::format_to(out, "{}", value_at<double>(value));
-      break;
+      return write_floating<double>(text, value);
     case Kind::fraction:
       text << value_at<cudnnFraction_t>(value).numerator << '/'
            << value_at<cudnnFraction_t>(value).denominator;

@@ -1,6 +1,7 @@
 #include "shim/base/line_buffer.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace cudnnshim {
@@ -24,9 +25,11 @@ size_t character_length(std::string_view bytes) {
 }  // namespace
 
 void write_microseconds(LineBuffer& text, uint64_t nanoseconds) {
-  text << nanoseconds / 1000 << '.';
-  for (const uint64_t place : {100, 10, 1})
-    text << static_cast<char>('0' + nanoseconds / place % 10);
+  const auto digit = [&](uint64_t place) {
+    return static_cast<char>('0' + nanoseconds / place % 10);
+  };
+  const std::array fraction{'.', digit(100), digit(10), digit(1)};
+  text << nanoseconds / 1000 << std::string_view(fraction.data(), fraction.size());
 }
 
 void write_escaped(LineBuffer& text, std::string_view foreign, bool for_json) {

@@ -32,23 +32,27 @@ std::string expand_file_pattern(std::string_view pattern, int process, std::stri
   return name;
 }
 
-Output::Output(std::string pattern) : pattern_(std::move(pattern)) { open(); }
+Output::Output(std::string pattern, os::File::Writes writes)
+    : pattern_(std::move(pattern)), writes_(writes) {
+  std::error_code error;
+  folder_ = std::filesystem::current_path(error);
+  open();
+}
 
 bool Output::follow_fork() {
   if (process_ == os::process_id() || pattern_.find("%p") == std::string::npos) return false;
-  file_.close();
   open();
   return true;
 }
 
 void Output::open() {
   process_ = os::process_id();
-  file_ = os::File::standard_error();
+  file_ = std::make_unique<os::File>();
   name_ = "stderr";
   if (pattern_.empty()) return;
   const std::string name = expand_file_pattern(pattern_, process_, launcher_rank());
-  if (const auto file = os::File::open(with_home(to_path(name)))) {
-    file_ = *file;
+  if (auto file = os::File::open(folder_ / with_home(to_path(name)), writes_)) {
+    file_ = std::move(file);
     name_ = name;
   } else {
     problem_ = "cannot write to " + name + ", so using stderr: check its folder and permissions";

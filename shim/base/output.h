@@ -8,16 +8,16 @@
 
 namespace cudnnshim {
 
-// It is for one thread at a time.
 class Output {
  public:
   // An empty pattern is stderr, and so is a file that cannot be opened: see problem().
-  explicit Output(std::string pattern);
+  explicit Output(std::string pattern, os::File::Writes writes = os::File::Writes::at_the_end);
 
-  // In a forked child, %p means another file. Returns whether it has changed to that.
+  // In a forked child, %p means another file. Returns whether it has changed to that. No other
+  // thread may be using it meanwhile.
   bool follow_fork();
 
-  [[nodiscard]] const os::File& file() const { return file_; }
+  [[nodiscard]] const os::File& file() const { return *file_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
@@ -25,9 +25,11 @@ class Output {
   void open();
 
   std::string pattern_;
+  os::File::Writes writes_;
+  os::Path folder_;  // The working folder, which the host may leave.
   int process_ = 0;
   std::string name_;
-  os::File file_ = os::File::standard_error();
+  std::unique_ptr<os::File> file_;
   std::string problem_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
+#include "shim/base/lazy.h"
 
 namespace cudnnshim {
 namespace {
@@ -66,7 +67,10 @@ Settings read_settings(const Environment& environment) {
                  {"on", TraceFormat::text},
                  {"text", TraceFormat::text},
                  {"json", TraceFormat::json},
-                 {"summary", TraceFormat::summary}});
+                 {"summary", TraceFormat::summary},
+                 {"errors", TraceFormat::errors}});
+  reader.choose("CUDNNSHIM_TRACE_BUFFER", result.trace_buffer, {{"off", false}, {"on", true}});
+  reader.choose("CUDNNSHIM_SYNC", result.sync, {{"off", false}, {"on", true}});
   reader.choose("CUDNNSHIM_GUARD", result.guard,
                 {{"off", GuardMode::off}, {"on", GuardMode::on}, {"fatal", GuardMode::fatal}});
   reader.choose("CUDNNSHIM_TF32", result.tf32, {{"off", false}, {"on", true}});
@@ -85,9 +89,8 @@ Settings read_settings(const Environment& environment) {
 }
 
 const Settings& settings() {
-  // Never destroyed, like all of the shim's state: hosts call cuDNN from destructors at exit.
-  static const auto* const process = new Settings(read_settings(os::environment));
-  return *process;
+  static constinit Lazy<Settings> process;
+  return process.get([] { return std::make_unique<Settings>(read_settings(os::environment)); });
 }
 
 }  // namespace cudnnshim

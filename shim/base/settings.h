@@ -12,14 +12,20 @@
 namespace cudnnshim {
 
 enum class LogLevel { debug, info, warn, error, off };
-enum class TraceFormat { off, text, json, summary };
+enum class TraceFormat { off, text, json, summary, errors };
 enum class GuardMode { off, on, fatal };
 
 struct Settings {
+  [[nodiscard]] bool traces_each_call() const {
+    return trace == TraceFormat::text || trace == TraceFormat::json;
+  }
+
   std::vector<os::Path> path;
   TraceFormat trace = TraceFormat::off;
   std::string trace_file;
   std::vector<std::string> trace_filter;
+  bool trace_buffer = false;
+  bool sync = false;
   GuardMode guard = GuardMode::on;
   LogLevel log = LogLevel::warn;
   std::string log_file;

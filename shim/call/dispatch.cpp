@@ -69,6 +69,7 @@ Word dispatch(const Call& call) {
     note_caller(call.caller);
     bind(slot);
   }
+  trace::forget_last_call();
   const bool is_traced = slot.is_traced.load(std::memory_order_relaxed);
   const Word result = is_traced ? trace::client_call(call, &serve) : serve(call);
   if (result != 0 && returns_status(slot)) trace::after_failure(call, from_bits<Status>(result));

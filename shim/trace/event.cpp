@@ -1,83 +1,71 @@
 #include "shim/trace/event.h"
 
-#include <chrono>
-
-#include "loader/os/process.h"
 #include "shim/base/settings.h"
-#include "shim/guard/thread_state.h"
 #include "shim/session/session.h"
+#include "shim/trace/this_thread.h"
 
 namespace cudnnshim::trace {
 namespace {
 
-// Asking the system each time would cost more than the rest of a line.
-struct Ids {
-  int process = 0;
-  int thread = 0;
-};
-constinit CUDNNSHIM_THREAD_LOCAL Ids known_ids;
-
-Ids ids() {
-  if (known_ids.process == 0) known_ids = {os::process_id(), os::thread_id()};
-  return known_ids;
-}
-
 void start_event(LineBuffer& text, std::string_view name, std::string_view category) {
-  text << R"(,{"name":")" << name << R"(","cat":")" << category << R"(","pid":)" << ids().process
-       << ",\"tid\":" << ids().thread << ",\"args\":{";
+  const Thread& thread = this_thread();
+  text << R"(,{"name":")" << name << R"(","cat":")" << category << R"(","pid":)" << thread.process
+       << ",\"tid\":" << thread.id << ",\"args\":{";
 }
 
 }  // namespace
 
-uint64_t now() {
-  const auto time = std::chrono::steady_clock::now().time_since_epoch();
-  return static_cast<uint64_t>(std::chrono::nanoseconds(time).count());
-}
-
 void write_heading(LineBuffer& text) {
+  const char* time = settings().sync ? "GPU time where they say so, else host time" : "host time";
   if (settings().trace == TraceFormat::json) {
     start_event(text, "backend", "cudnnshim");
     write_escaped(text << R"("choice":")", backend_account(), true);
+    text << R"(","durations":")" << time;
     write_microseconds(text << R"("},"ph":"i","s":"p","ts":)", now());
     text << "}\n";
-  } else {
-    write_escaped(text << "[cudnnshim] process " << ids().process << ": ", backend_account(),
-                  false);
-    text << '\n';
+    return;
   }
-}
-
-void forget_ids() { known_ids = {}; }
-
-bool has_failed(const Signature& function, Word result) {
-  return function.result.kind == Kind::enumeration && result != 0;
+  text << "[cudnnshim] process " << this_thread().process << ": ";
+  if (settings().trace != TraceFormat::errors) text << "durations are " << time << "; ";
+  write_escaped(text, backend_account(), false);
+  text << '\n';
 }
 
 Event::Event(const Signature& function, const Word* arguments, bool is_nested)
     : function_(function),
       is_json_(settings().trace == TraceFormat::json),
-      arguments_(function, arguments, is_json_, is_nested ? backend_major() : level()) {
+      is_nested_(is_nested),
+      arguments_(function, arguments, is_json_, is_nested ? backend_major() : level()) {}
+
+void Event::read_inputs() {
   if (is_json_) {
-    start_event(text_, function.name, is_nested ? "backend" : "cudnn");
+    start_event(text_, function_.name, is_nested_ ? "backend" : "cudnn");
     if (arguments_.write_inputs(text_)) text_ << ',';
   } else {
-    text_ << "[cudnnshim] " << ids().thread << (is_nested ? "   " : " ") << function.name << '(';
-    arguments_.write_inputs(text_);
+    text_ << "[cudnnshim] " << this_thread().id << ' ';
+    if (is_nested_) text_ << "  ";
+    arguments_.write_inputs(text_ << function_.name << '(');
     text_ << ')';
   }
+  has_inputs_ = true;
 }
 
-void Event::finish(Word result, uint64_t start, uint64_t duration) {
-  write_result(result);
+bool Event::finish(const Timed& timed) {
+  if (!has_inputs_) return false;
+  write_result(timed.result);
   if (is_json_) {
-    write_microseconds(text_ << R"(},"ph":"X","ts":)", start);
-    write_microseconds(text_ << ",\"dur\":", duration);
+    if (timed.is_gpu_time) text_ << R"(,"duration":"GPU time")";
+    write_microseconds(text_ << R"(},"ph":"X","ts":)", timed.start);
+    write_microseconds(text_ << ",\"dur\":", timed.end - timed.start);
     text_ << "}\n";
   } else {
-    write_microseconds(text_ << " (", duration);
-    text_ << " us)\n";
+    write_microseconds(text_ << " (", timed.end - timed.start);
+    text_ << " us";
+    if (timed.is_gpu_time) text_ << " GPU time";
+    text_ << ")\n";
   }
-  text_ << nested_;
+  if (!nested_.empty()) text_ << nested_;
+  return true;
 }
 
 void Event::add_nested(const Event& nested) { nested_ += nested.text(); }

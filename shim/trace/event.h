@@ -1,24 +1,23 @@
 // One call, as a line of text or as a Chrome trace event.
 #pragma once
 
+#include "shim/trace/timing.h"
 #include "shim/trace/values.h"
 
 namespace cudnnshim::trace {
 
-uint64_t now();  // In nanoseconds.
-
-// The trace's first lines: which backend was loaded, and why.
+// The trace's first line: which time it shows, which backend was loaded, and why.
 void write_heading(LineBuffer& text);
-
-// Takes this thread's and process's ids anew, in a forked child.
-void forget_ids();
 
 class Event {
  public:
-  // Reads the inputs. `is_nested` is for the backend call of an adapter.
+  // `is_nested` is for the backend call of an adapter.
   Event(const Signature& function, const Word* arguments, bool is_nested);
 
-  void finish(Word result, uint64_t start, uint64_t duration);
+  // Before the call, which may change them.
+  void read_inputs();
+  // False when there is nothing to write, because the inputs could not be read.
+  bool finish(const Timed& timed);
 
   void add_nested(const Event& nested);
 
@@ -30,11 +29,11 @@ class Event {
 
   const Signature& function_;
   bool is_json_;
+  bool is_nested_;
+  bool has_inputs_ = false;
   Arguments arguments_;
   LineBuffer text_;
   std::string nested_;
 };
-
-bool has_failed(const Signature& function, Word result);
 
 }  // namespace cudnnshim::trace

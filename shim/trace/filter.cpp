@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "shim/base/lazy.h"
 #include "shim/base/log.h"
 #include "symbols/info.h"
 
@@ -30,11 +31,18 @@ bool matches_glob(std::string_view glob, std::string_view name) {
   return glob.find_first_not_of('*', g) == std::string_view::npos;
 }
 
-bool passes_filter(std::string_view function) {
+bool passes_filter(int function) {
   const std::vector<std::string>& globs = settings().trace_filter;
-  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
-           return matches_glob(glob, function);
-         });
+  if (globs.empty()) return true;
+  static constinit Lazy<std::vector<bool>> passing;
+  return passing.get([&] {
+    auto all = std::make_unique<std::vector<bool>>();
+    for (const Signature& each : all_signatures()) {
+      all->push_back(std::ranges::any_of(
+          globs, [&](const std::string& glob) { return matches_glob(glob, each.name); }));
+    }
+    return all;
+  })[function];
 }
 
 void warn_of_globs_without_match() {

@@ -1,106 +1,149 @@
 #include "shim/trace/sink.h"
 
 #include <chrono>
-#include <mutex>
 #include <thread>
 #include <utility>
 
 #include "loader/os/process.h"
+#include "shim/base/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/base/log.h"
 #include "shim/base/output.h"
 #include "shim/base/shared_state.h"
 #include "shim/trace/best_effort.h"
+#include "shim/trace/json_file.h"
+#include "shim/trace/lane.h"
+#include "shim/trace/this_thread.h"
 
 namespace cudnnshim::trace {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr size_t capacity = 64 << 10;
-// So that someone who watches the file sees a slow program's calls.
-constexpr auto longest_delay = std::chrono::milliseconds(200);
-constexpr std::string_view json_ending = "]\n";
+constinit ForkSafeMutex sink_mutex;
 
 class Sink {
  public:
-  Sink() : output_(settings().trace_file), is_buffered_(!output_.file().is_terminal()) {
-    buffer_.reserve(capacity + json_ending.size());
+  Sink()
+      : is_json_(settings().trace == TraceFormat::json),
+        output_(settings().trace_file,
+                is_json_ ? os::File::Writes::anywhere : os::File::Writes::at_the_end),
+        is_regular_(output_.file().is_regular()) {
+    if (!settings().trace_buffer || !settings().traces_each_call() || output_.file().is_terminal())
+      return;
+    lanes_ = std::make_unique_for_overwrite<Lanes>();
+    is_buffered_ = true;
+    json_.reserve(Lane::capacity + json_ending.size());  // A signal handler must not allocate.
   }
 
   [[nodiscard]] const std::string& problem() const { return output_.problem(); }
 
   void write(std::string_view events) {
-    const std::lock_guard lock(mutex_);
-    if (has_failed_) return;
-    if (buffer_.size() + events.size() > capacity) empty();
-    buffer_ += events;
-    if (!is_buffered_ || Clock::now() > deadline_) empty();
+    if (events.empty() || has_stopped_ || hold_back(events)) return;
+    write_now(events);
+    warn_if_stopped();
   }
 
   // A signal handler calls this, and so does the exit, when the lock's holder may never go on.
   void flush(bool is_last) {
-    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lanes_ == nullptr) return;
+    if (is_last) is_buffered_ = false;
+    const os::Uninterrupted uninterrupted(!is_regular_);
+    std::unique_lock lock(sink_mutex, std::try_to_lock);
     for (int i = 0; !lock && i < 500; ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
       lock.try_lock();
     }
     if (!lock) return;
-    if (is_last) is_buffered_ = false;
-    empty();
+    for (Lane& lane : *lanes_) drain(lane);
+    lock.unlock();
+    warn_if_stopped();
   }
 
   // What is buffered is the parent's to write. A child often ends by _exit, which flushes nothing.
   void start_in_child() {
-    new (&mutex_) std::mutex;
-    buffer_.clear();
+    lanes_.reset();
     is_buffered_ = false;
+    is_new_child_ = true;
   }
 
  private:
-  void empty() {
-    if (buffer_.empty() || has_failed_) return;
-    if (output_.follow_fork()) has_started_ = false;
-    has_failed_ = !(settings().trace == TraceFormat::json ? append_json() : append());
-    buffer_.clear();
-    deadline_ = Clock::now() + longest_delay;
-    if (has_failed_) {
-      log(LogLevel::warn, "the trace stops here, because " + output_.name() +
-                              " cannot be written to: the disk is full, or its reader has gone");
-    }
+  using Lanes = std::array<Lane, lane_count>;
+
+  bool hold_back(std::string_view events) {
+    return is_buffered_ && (*lanes_)[own_lane()].try_add(events);
   }
 
-  bool append() { return output_.file().append(buffer_); }
+  void write_now(std::string_view events) {
+    const os::Uninterrupted uninterrupted(!is_regular_);
+    // Linux keeps apart the appends to a regular file. Wine does not.
+    const bool is_plain_append = is_regular_ && !is_json_ && lanes_ == nullptr && !is_new_child_;
+    if (is_plain_append && !os::is_windows) return put(events);
+    const std::lock_guard lock(sink_mutex);
+    if (is_new_child_ && output_.follow_fork()) {
+      has_opened_array_ = false;
+      is_regular_ = output_.file().is_regular();
+    }
+    is_new_child_ = false;
+    if (lanes_ != nullptr) drain((*lanes_)[own_lane()]);
+    if (!hold_back(events)) put(events);
+  }
 
-  // A regular file is a whole JSON array after every write, whichever process made the last one.
+  void drain(Lane& lane) {
+    lane.drain([&](std::string_view events) { put(events); });
+  }
+
+  void put(std::string_view events) {
+    if (has_stopped_) return;
+    const os::File::Use file(output_.file());
+    if (!(is_json_ ? put_json(file, events) : put_lines(file, events))) has_stopped_ = true;
+  }
+
   // A stream gets no closing bracket, which the trace format allows.
-  bool append_json() {
-    const os::File& file = output_.file();
-    if (!file.is_regular()) {
-      if (!std::exchange(has_started_, true)) buffer_[0] = '[';
-      return append();
-    }
-    const std::lock_guard lock(file);
-    if (!file.remove_ending(json_ending)) buffer_[0] = '[';
-    buffer_ += json_ending;
-    return append();
+  bool put_json(const os::File::Use& file, std::string_view events) {
+    json_ = events;
+    if (is_regular_) return add_to_json_file(file, json_);
+    if (!std::exchange(has_opened_array_, true)) json_[0] = '[';
+    return put_lines(file, json_);
   }
 
-  std::mutex mutex_;
+  // The next run would go on in the middle of a line that was left cut.
+  [[nodiscard]] bool put_lines(const os::File::Use& file, std::string_view lines) const {
+    const size_t written = file.append(lines);
+    if (written == lines.size()) return true;
+    const size_t cut = written - (lines.substr(0, written).rfind('\n') + 1);
+    if (is_regular_ && cut != 0) file.cut_to(file.size() - cut);
+    return false;
+  }
+
+  void warn_if_stopped() {
+    if (!has_stopped_ || has_warned_.exchange(true)) return;
+    log(LogLevel::warn,
+        "the trace stops here, because " + output_.name() +
+            " cannot be written to: the disk is full, or it or its reader has gone");
+  }
+
+  const bool is_json_;
   Output output_;
-  std::string buffer_;
-  Clock::time_point deadline_;
-  bool is_buffered_;
-  bool has_started_ = false;
-  bool has_failed_ = false;
+  std::unique_ptr<Lanes> lanes_;
+  std::string json_;
+  bool has_opened_array_ = false;
+  std::atomic<bool> is_regular_;
+  std::atomic<bool> is_buffered_{false};
+  std::atomic<bool> is_new_child_{false};
+  std::atomic<bool> has_stopped_{false};
+  std::atomic<bool> has_warned_{false};
 };
 
 constinit Lazy<Sink> own;
 
+// The copy that writes has set the host's state aside already. A crash handler has not.
 constexpr TraceSink own_functions{
-    [](const char* text, size_t size) { best_effort([&] {
-                                          own.peek()->write({text, size});
-                                        }); },
+    [](const char* text, size_t size) {
+      try {
+        own.peek()->write({text, size});
+      } catch (const std::exception&) {
+        return;  // It must not reach another copy's C++ runtime.
+      }
+    },
     [](bool is_last) { best_effort([&] { own.peek()->flush(is_last); }); }};
 
 const TraceSink& shared_sink() {
@@ -118,6 +161,6 @@ const TraceSink& shared_sink() {
 
 void write_out(std::string_view events) { shared_sink().write(events.data(), events.size()); }
 
-void finish_out() { shared_sink().flush(true); }
+void flush_out(bool is_last) { shared_sink().flush(is_last); }
 
 }  // namespace cudnnshim::trace

@@ -1,4 +1,4 @@
-// The buffer in front of the trace's file. All copies of the shim write through the first one's.
+// The way to the trace's file. All copies of the shim write through the first one's.
 #pragma once
 
 #include <string_view>
@@ -8,7 +8,7 @@ namespace cudnnshim::trace {
 // Whole lines, which for JSON each start with a comma. They are never split or mixed.
 void write_out(std::string_view events);
 
-// From now on every record goes out at once.
-void finish_out();
+// Writes what CUDNNSHIM_TRACE_BUFFER has held back. After the last time, nothing is held back.
+void flush_out(bool is_last);
 
 }  // namespace cudnnshim::trace

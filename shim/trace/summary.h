@@ -1,14 +1,14 @@
-// CUDNNSHIM_TRACE=summary: totals for each function, and for each shape of convolution.
+// CUDNNSHIM_TRACE=summary: totals for each function, each shape of convolution and each plan.
 #pragma once
 
 #include <string>
 
-#include "shim/base/slot.h"
+#include "shim/trace/timing.h"
 
 namespace cudnnshim::trace {
 
 // Makes the call, and counts it.
-Word count_call(const Call& call, Word (*serve)(const Call&));
+Word count_call(const Call& call, Serve serve);
 
 // Empty when nothing was counted.
 std::string summary_table();

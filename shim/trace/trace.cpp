@@ -1,15 +1,17 @@
 #include "shim/trace/trace.h"
 
-#include <optional>
-
 #include "loader/os/process.h"
 #include "shim/base/settings.h"
 #include "shim/session/session.h"
 #include "shim/trace/best_effort.h"
 #include "shim/trace/event.h"
+#include "shim/trace/failures.h"
 #include "shim/trace/filter.h"
+#include "shim/trace/plans.h"
+#include "shim/trace/questions.h"
 #include "shim/trace/sink.h"
 #include "shim/trace/summary.h"
+#include "shim/trace/this_thread.h"
 
 namespace cudnnshim::trace {
 
@@ -17,98 +19,145 @@ constinit CUDNNSHIM_THREAD_LOCAL Event* current_event = nullptr;
 
 namespace {
 
+// So that someone who watches a buffered trace sees a slow program's calls.
+constexpr uint64_t longest_delay = 200'000'000;
+
 constinit std::atomic<bool> has_started{false};
-// A forked child may write to a file of its own, which needs its first lines too.
+// A forked child may write to a file of its own, which needs its first line too.
 constinit std::atomic<bool> needs_heading{true};
+constinit std::atomic<uint64_t> next_flush{0};
 
 void write_heading_once() {
   if (!needs_heading.load(std::memory_order_relaxed) || !needs_heading.exchange(false)) return;
   LineBuffer text;
   write_heading(text);
   write_out(view(text));
+  flush_out(false);
 }
 
 void start_in_child() {
-  forget_ids();
+  renew_ids();
   needs_heading = true;
-  if (settings().trace == TraceFormat::summary) forget_counts();
+  forget_counts();
+  forget_failures();
+}
+
+void start() {
+  if (has_started.exchange(true)) return;
+  warn_of_globs_without_match();
+  os::in_forked_child(&start_in_child);
+  write_out({});  // Opens the file, before the program changes its working folder.
 }
 
 // This runs after the program's own exit handlers, which may still call cuDNN.
 [[gnu::destructor]] void finish() {
   if (!has_started) return;
   best_effort([] {
-    finish_out();
-    if (settings().trace != TraceFormat::summary) return;
+    flush_out(true);
+    write_out(repeat_counts());
     const std::string table = summary_table();
+    if (table.empty()) return;
     LineBuffer text;
     write_heading(text);
-    if (!table.empty()) write_out(view(text << table));
+    write_out(view(text << table));
   });
+}
+
+bool is_watched_for_plans(const Slot& slot) {
+  return slot.has(Role::builds_graph) && settings().trace == TraceFormat::summary &&
+         passes_filter(fn::cudnnBackendExecute::info.id);
 }
 
 // Also when a thread is cancelled, or a crash jumps over nested records.
 class Current {
  public:
-  explicit Current(Event* event) : outer_(std::exchange(current_event, event)) {}
+  Current(Event* during, Event* after) : after_(after) { current_event = during; }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
-  ~Current() { current_event = outer_; }
+  ~Current() { current_event = after_; }
 
  private:
-  Event* outer_;
+  Event* after_;
 };
 
-template <class Make, class Keep>
-Word traced(const Signature& function, const Word* arguments, bool is_nested, Make make,
-            Keep keep) {
-  std::optional<Event> event;
-  best_effort([&] { event.emplace(function, arguments, is_nested); });
-  const Current current(event && !is_nested ? &*event : nullptr);
-  const uint64_t start = now();
-  const Word result = make();
-  const uint64_t duration = now() - start;
+Word record_call(const Call& call, Serve serve) {
+  Event event(call.slot.signature(), call.arguments, false);
+  best_effort([&] { event.read_inputs(); });
+  Timed timed;
+  {
+    const Current current(&event, nullptr);
+    timed = timed_call(call, serve);
+  }
   best_effort([&] {
-    if (!event) return;
-    event->finish(result, start, duration);
-    keep(*event);
+    if (!event.finish(timed)) return;
+    write_heading_once();
+    write_out(event.text());
+    if (timed.end < next_flush.load(std::memory_order_relaxed)) return;
+    next_flush = timed.end + longest_delay;
+    flush_out(false);
   });
-  return result;
+  return timed.result;
+}
+
+Word show_call(const Call& call, Serve serve) {
+  if (passes_filter(call.slot.function)) {
+    if (settings().traces_each_call()) return record_call(call, serve);
+    if (settings().trace == TraceFormat::summary) return count_call(call, serve);
+  }
+  return timed_call(call, serve).result;
 }
 
 }  // namespace
 
 bool wants(const Signature& function) {
-  if (settings().trace == TraceFormat::off) return false;
+  const Slot& slot = *all_slots()[&function - all_signatures().data()];
+  if (settings().trace == TraceFormat::off) return waits_for_gpu(slot);
+  const os::OwnWork own_work;
   backend();
-  if (!has_started.exchange(true)) {
-    warn_of_globs_without_match();
-    os::in_forked_child(&start_in_child);
-    write_out({});  // Opens the file, before the program changes its working folder.
-  }
-  if (settings().trace != TraceFormat::summary) write_heading_once();
-  return passes_filter(function.name);
+  start();
+  if (settings().traces_each_call()) write_heading_once();
+  const bool is_shown = passes_filter(slot.function) && settings().trace != TraceFormat::errors;
+  return is_shown || waits_for_gpu(slot) || is_watched_for_plans(slot);
 }
 
-bool wants_failures(const Signature& /*function*/) { return false; }
+// Whatever is traced, a question of ours could overwrite the reason. Only level 9 can ask for it.
+bool wants_failures(const Signature& /*function*/) {
+  return settings().trace == TraceFormat::errors ||
+         (level() >= 9 && (settings().trace != TraceFormat::off || settings().sync));
+}
 
-void after_failure(const Call& /*call*/, Status /*level_status*/) {}
+void after_failure(const Call& call, Status level_status) {
+  if (!wants_failures(call.slot.signature())) return;
+  best_effort([&] {
+    const std::string reason = take_reason();
+    if (settings().trace != TraceFormat::errors || !passes_filter(call.slot.function)) return;
+    const std::string line = note_failure(call, level_status, reason);
+    if (line.empty()) return;
+    write_heading_once();
+    write_out(line);
+  });
+}
 
-Word client_call(const Call& call, Word (*serve)(const Call&)) {
-  if (settings().trace == TraceFormat::summary) return count_call(call, serve);
-  return traced(
-      call.slot.signature(), call.arguments, false, [&] { return serve(call); },
-      [](const Event& event) {
-        write_heading_once();
-        write_out(event.text());
-      });
+Word client_call(const Call& call, Serve serve) {
+  if (!is_watched_for_plans(call.slot)) return show_call(call, serve);
+  best_effort([&] { before_graph_call(call); });
+  const Word result = show_call(call, serve);
+  if (result == 0) best_effort([&] { after_graph_call(call); });
+  return result;
 }
 
 Word backend_call(int function, Invoke invoke, os::Code code, const Word* arguments) {
   Event& outer = *current_event;
-  return traced(
-      all_signatures()[function], arguments, true, [&] { return invoke(code, arguments); },
-      [&](const Event& event) { outer.add_nested(event); });
+  const Current current(nullptr, &outer);
+  const Signature& signature = all_signatures()[function];
+  Event event(signature, arguments, true);
+  best_effort([&] { event.read_inputs(); });
+  const Timed timed = on_host_clock([&] { return invoke(code, arguments); });
+  best_effort([&] {
+    if (has_failed(signature, timed.result) && wants_failures(signature)) take_reason();
+    if (event.finish(timed)) outer.add_nested(event);
+  });
+  return timed.result;
 }
 
 }  // namespace cudnnshim::trace

@@ -1,4 +1,4 @@
-// CUDNNSHIM_TRACE. docs/tracing.md shows the formats.
+// CUDNNSHIM_TRACE and CUDNNSHIM_SYNC. docs/tracing.md shows the formats.
 #pragma once
 
 #include "shim/base/slot.h"
@@ -6,7 +6,7 @@
 
 namespace cudnnshim::trace {
 
-// Whether calls of a function are traced. The first time, it writes the trace's first lines.
+// Whether calls of a function must go through client_call. The first time, it starts the trace.
 bool wants(const Signature& function);
 
 // Whether a function's failures must be seen even where nothing else needs its result.
@@ -21,6 +21,9 @@ Word backend_call(int function, Invoke invoke, os::Code code, const Word* argume
 class Event;
 // The client's call that this thread is recording. An adapter's calls are recorded below it.
 extern constinit CUDNNSHIM_THREAD_LOCAL Event* current_event;
+
+// At the start of every call that may reach an adapter: the host may have jumped out of the last.
+inline void forget_last_call() { current_event = nullptr; }
 
 inline bool is_in_call() { return current_event != nullptr; }
 

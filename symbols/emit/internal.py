@@ -53,7 +53,9 @@ def _api(registry: Registry, entries: Entries, meanings: Meanings) -> str:
 
 def _enum_tables(registry: Registry) -> str:
     rows: dict[str, list[str]] = {}
-    for enumerator, levels in registry.enumerators.variants():
+    # The first name of a value is shown. Aliases kept for old source are the shorter ones.
+    variants = sorted(registry.enumerators.variants(), key=lambda v: (v[0].value, -len(v[0].name)))
+    for enumerator, levels in variants:
         # A count is no value that a program can pass or receive.
         if not COUNT.search(enumerator.name):
             mask = sum(1 << level for level in levels)

@@ -2,6 +2,7 @@
 // after a crash.
 #include "shim/adapters/support/adapter.h"
 #include "shim/guard/crash.h"
+#include "shim/trace/questions.h"
 
 namespace cudnnshim::adapters {
 namespace {
@@ -38,7 +39,10 @@ const char* get_error_string(Status status) {
 }
 
 void get_last_error_string(char* message, size_t max_size) {
-  if (can_ask_backend()) return real::cudnnGetLastErrorString(message, max_size);
+  if (can_ask_backend()) {
+    real::cudnnGetLastErrorString(message, max_size);
+    return trace::hand_over_reason(message, max_size);
+  }
   if (message == nullptr || max_size == 0) return;
   std::string_view text;
   if (const char* report = guard::crash_message()) {
