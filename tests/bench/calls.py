@@ -1,4 +1,4 @@
-"""What the guard and the trace add to cudnnSetTensor4dDescriptor. Needs valgrind, and no GPU."""
+"""What the guard adds to cudnnSetTensor4dDescriptor. Needs valgrind, and no GPU."""
 
 import os
 import re
@@ -47,10 +47,6 @@ def times(ways, calls, threads=1):
     return dict(zip(ways, map(statistics.median, zip(*rounds, strict=True)), strict=True))
 
 
-def traced(kind, **more):
-    return shim(8), {"CUDNNSHIM_TRACE": kind, "CUDNNSHIM_TRACE_FILE": "trace", **more}
-
-
 def guard_costs():
     ways = {
         "the bare part": (REAL / "libcudnn_ops.so.9", {}),
@@ -58,7 +54,6 @@ def guard_costs():
         "level 9, guard off": (shim(9), {"CUDNNSHIM_GUARD": "off"}),
         "level 9": (shim(9), {}),
         "level 8": (shim(8), {}),
-        "level 8, outside the filter": traced("text", CUDNNSHIM_TRACE_FILTER="*Convolution*"),
         "level 8, guard fatal": (shim(8), {"CUDNNSHIM_GUARD": "fatal"}),
         "level 7, an adapter": (shim(7), {}),
     }
@@ -70,20 +65,5 @@ def guard_costs():
         print(f"{name} | {added} | {one[name]:.0f} | {ratio:.2f} | {sixteen[name]:.0f}")
 
 
-def trace_costs():
-    own = {"cuDNN's log": (FRONT, {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": "log"})}
-    ours = {kind: traced(kind) for kind in ("text", "json", "summary")}
-    costs = times(own | ours, 100_000)
-    print("way | ns | times cheaper | MB after 10,000 calls | after 10,000,000")
-    for name, cost in costs.items():
-        memory = [
-            f"{float(loop(*ours[name], calls).stdout.split()[1]):.1f}"
-            for calls in (10_000, 10_000_000)
-            if name in ours
-        ]
-        print(name, f"{cost:.0f}", f"{max(costs.values()) / cost:.1f}", *memory, sep=" | ")
-
-
 if __name__ == "__main__":
     guard_costs()
-    trace_costs()
