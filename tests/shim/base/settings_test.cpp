@@ -22,6 +22,9 @@ TEST_CASE("switches are read as people type them") {
     CHECK(with("TRACE", off).trace == TraceFormat::off);
     CHECK(with("TRACE", off).warnings.empty());
   }
+  CHECK(with("TRACE", "Errors").trace == TraceFormat::errors);
+  CHECK(with("TRACE_BUFFER", "ON").trace_buffer);
+  CHECK(with("SYNC", "1").sync);
   CHECK(with("GUARD", "Fatal").guard == GuardMode::fatal);
   CHECK(with("LOG", "DEBUG").log == LogLevel::debug);
   CHECK(with("LOG", "0").log == LogLevel::off);

@@ -1,45 +1,15 @@
-"""CUDNNSHIM_TRACE, on real cuDNN wherever that can show it."""
+"""What text, json and summary show, on real cuDNN wherever that can show it."""
 
-import json
-import os
 import re
-import subprocess
-from collections import Counter
 
 import pytest
-from harness import BUILD, answers, calls, crash, healthy, real, run, shim, shim_dll, windows, wine
+from harness import BUILD, answers, healthy, real, run
+from tracing import FAKE, SYSTEMS, call_lines, events_of, released, rows_of, traced
 
-TRACED = BUILD / "linux/tests/traced"
-LINE = re.compile(r"\[cudnnshim\] (\d+) ( *cudnn\w+\(.*\) -> .*) \(\d+\.\d{3} us\)")
+from symbols.meanings import Meanings
+from symbols.registry import LEVELS, Registry
+
 CONVOLUTION = "convDesc={padA=[3,3] strideA=[2,2] dilationA=[1,1] mode=CUDNN_CROSS_CORRELATION"
-
-
-def traced(*words, kind="text", backend=9, **options):
-    return run(TRACED, *words, CUDNNSHIM_TRACE=kind, CUDNNSHIM_PATH=real(backend), **options)
-
-
-def call_lines(text):
-    """Each call without its thread, duration and addresses. Every other line must be a heading."""
-    lines = [line for line in text.splitlines() if not line.startswith("[cudnnshim] process ")]
-    return [re.sub(r"0x\w+", "ADDRESS", LINE.fullmatch(line)[2]) for line in lines]
-
-
-def events_of(text):
-    """Checks the Trace Event Format's array form, in which the last bracket is optional."""
-    events = json.loads(text if text.rstrip().endswith("]") else text + "]")
-    for event in events:
-        types = {
-            "name": str,
-            "cat": str,
-            "ph": str,
-            "ts": float,
-            "pid": int,
-            "tid": int,
-            "args": dict,
-        }
-        types |= {"X": {"dur": float}, "i": {"s": str}}[event["ph"]]
-        assert {key: type(value) for key, value in event.items()} == types
-    return events
 
 
 def test_text_has_a_heading_and_one_line_per_call_and_changes_nothing(client):
@@ -57,7 +27,7 @@ def test_text_has_a_heading_and_one_line_per_call_and_changes_nothing(client):
     ]
 
 
-@pytest.mark.parametrize("backend", [8, "9.2", 9])
+@pytest.mark.parametrize("backend", released(8, "9.2"))
 def test_arrays_outputs_and_descriptors_are_shown_by_value(backend):
     text = "\n".join(call_lines(traced("descriptors", backend=backend).stderr))
     for piece in (
@@ -67,17 +37,81 @@ def test_arrays_outputs_and_descriptors_are_shown_by_value(backend):
         "CUDNN_STATUS_SUCCESS, derivedBnDesc=f32[1,3,1,1]",
         f"alpha=0.5, xDesc=f32[8,3,224,224], x=NULL, wDesc=f32[64,3,7,7], w=NULL, {CONVOLUTION}",
         "alpha=0.3333333333333333, xDesc=f64[8,3,224,224]",
-        "9,9,... 20 in all]",
-        "maxSeqLength=9 batchSize=20 vectorSize=5}",
+        "maxSeqLength=9 batchSize=20 vectorSize=5 seqLengthArray=[9*20]",
     ):
         assert piece in text
 
 
+ALL_THAT_WAS_SET = (
+    "groupCount=37 mathType=CUDNN_TENSOR_OP_MATH reorderType=CUDNN_NO_REORDER}",
+    "hiddenSize=12",
+    "numLayers=2 dropoutDesc={dropout=0.25 states=NULL seed=1234}",
+    "=CUDNN_RNN_SINGLE_REC_BIAS",
+    "clipMode=CUDNN_RNN_CLIP_MINMAX clipNanOpt=CUDNN_PROPAGATE_NAN lclip=-1.5 rclip=2.5}",
+    "rojSize=11",
+    "-> CUDNN_STATUS_SUCCESS, paddingMode=1\n",
+    "vectorSize=7 seqLengthArray=[5,4,2] paddingFill=-2}",
+    "dimA=[5,3,1,8] axes=[CUDNN_SEQDATA_BATCH_DIM,CUDNN_SEQDATA_BEAM_DIM,",
+    "CUDNN_SEQDATA_VECT_DIM] seqLengthArray=[5,4,2]",
+    "nHeads=2 smScaler=0.125",
+    "attnDropoutDesc={dropout=0.25",
+    "loWinIdx=[0,0,1,2,3], hiWinIdx=[1,2,3,4,5]",
+    "labels=[6,5,4], labelLengths=[2,1], inputLengths=[5,4]",
+    "normMode=CUDNN_LOSS_NORMALIZATION_SOFTMAX",
+    "{destFormat=CUDNN_TENSOR_NHWC padBeforeA=[0,0,1,2",
+    "valuePtr=-2)",
+)
+
+
+@pytest.mark.parametrize(
+    ("level", "backend", "system"),
+    [
+        (7, 9, "linux"),
+        (8, "9.20", "linux"),
+        *(pytest.param(7, old, "linux", marks=pytest.mark.releases) for old in (7, 8, "9.2")),
+        *(pytest.param(7, major, "windows", marks=pytest.mark.windows) for major in (8, 9)),
+    ],
+)
+def test_a_call_shows_all_that_was_set_in_its_descriptors(level, backend, system):
+    lines = call_lines(traced("settings", level, backend=backend, system=system).stderr)
+    setter = re.compile(r" |cudnn\w*Set\w+(?<!SetTensor)\(")
+    text = "".join(f"{line}\n" for line in lines if not setter.match(line))
+    assert [piece for piece in ALL_THAT_WAS_SET if piece not in text] == []
+
+
+@pytest.mark.parametrize("backend", released(8))
+def test_an_rnn_is_shown_once_where_cudnn_has_two_sets_of_getters(backend):
+    lines = call_lines(traced("modern_rnn", backend=backend).stderr)
+    (line,) = (line for line in lines if line.startswith("cudnnGetRNNWeightSpaceSize"))
+    names = re.findall(r"(\w+)=", line)
+    assert "inputSize=5 hiddenSize=6" in line
+    assert len(names) == len(set(names))
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_every_value_is_read_as_wide_as_the_compiler_makes_it(tmp_path, level):
+    registry = Registry.load()
+    meanings = Meanings(registry)
+    widths = dict.fromkeys(("int32", "uint32", "float32", "enumeration"), 4)
+    widths |= {"boolean": 1, "character": 1, "fraction": 16}
+    widths["performance"] = 24 if level <= 5 else 48
+    checks = set()
+    for function in registry.api(level).functions.values():
+        for parameter in function.parameters:
+            meaning = meanings.of(function, parameter)
+            if meaning.value.kind not in ("nothing", "structure"):
+                c_type = parameter.type if meaning.passing == "value" else parameter.type[:-1]
+                checks.add(f"sizeof({c_type}) == {widths.get(meaning.value.kind, 8)}")
+    assert len(checks) > 30
+    source = tmp_path / "widths.c"
+    lines = (f'_Static_assert({check}, "{check}");' for check in checks)
+    source.write_text("\n".join(("#include <cudnn.h>", *lines)))
+    run("cc", "-fsyntax-only", f"-I{BUILD}/linux/generated/v{level}/include", source)
+
+
 @pytest.mark.parametrize(("level", "math"), [(5, ""), (8, " CUDNN_FMA_MATH")])
 def test_search_results_are_read_in_the_levels_layout(level, math):
-    done = run(
-        TRACED, "search", level, CUDNNSHIM_TRACE=1, CUDNNSHIM_PATH=BUILD / "linux/tests/fake9"
-    )
+    done = traced("search", level, backend=FAKE)
     (line,) = (line for line in call_lines(done.stderr) if line.startswith("cudnnFind"))
     results = (
         f"{{CUDNN_CONVOLUTION_FWD_ALGO_{name} CUDNN_STATUS_SUCCESS {time} ms {size} bytes{math}}}"
@@ -119,11 +153,6 @@ def test_a_glob_that_matches_nothing_gets_a_warning():
     assert "cudnnBackendCreateDescriptor(" in call
 
 
-def rows_of(summary):
-    rows = re.findall(r"^ +(\d+) +(\d+) +[\d.]+ +[\d.]+  (.*)$", summary, re.MULTILINE)
-    return {name: (int(count), int(failed)) for count, failed, name in rows}
-
-
 def test_the_summary_counts_functions_and_distinct_convolutions():
     rows = rows_of(traced("shapes", 2, kind="summary").stderr)
     assert (rows["cudnnConvolutionForward"], rows["cudnnSetFilterNdDescriptor"]) == ((4, 4), (4, 0))
@@ -138,6 +167,21 @@ def test_the_summary_counts_functions_and_distinct_convolutions():
         ("1", "FFT"): (1, 1),
     }
     assert rows_of(traced("shapes", 1010, kind="summary").stderr)["all further shapes"] == (11, 11)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_the_summary_has_the_operations_tensors_and_engine_of_each_distinct_plan(system):
+    options = {"backend": FAKE, "system": system, "CUDNNSHIM_TRACE_FILTER": "*Execute"}
+    plan = (
+        "convolution_forward{{conv_desc=convolution{{comp_type=CUDNN_DATA_FLOAT "
+        "pre_paddings=[1,1]}} w=f16[4,3,3,3]/[27,1,9,3] x=f16[{0},3,8,8]/[192,1,24,3] "
+        "y=f16[{0},4,8,8]/[256,1,32,4]}} engine=57 tile_size=3"
+    )
+    assert rows_of(traced("plans", kind="summary", **options).stderr) == {
+        "cudnnBackendExecute": (6, 0),
+        plan.format(1): (4, 0),
+        plan.format(2): (2, 0),
+    }
 
 
 def test_the_summary_includes_calls_at_exit(client):
@@ -156,10 +200,11 @@ WITH_EVERY_DESCRIPTOR = [
     "cudnnTransformTensorEx",
     "cudnnRNNForwardInference",
     "cudnnRNNForwardInferenceEx",
+    "cudnnDropoutForward",
 ]
 
 
-@pytest.mark.parametrize("backend", [7, 8, "9.2", 9])
+@pytest.mark.parametrize("backend", released(7, 8, "9.2"))
 def test_null_wild_and_destroyed_arguments_that_cudnn_rejects_do_no_harm(backend):
     """Function by function, because on its own cuDNN crashes on some of these."""
     level = min(int(str(backend)[0]), 8)
@@ -172,110 +217,3 @@ def test_null_wild_and_destroyed_arguments_that_cudnn_rejects_do_no_harm(backend
         assert (done.returncode, done.stdout) == (plain.returncode, plain.stdout), name
         compared += plain.returncode == 0
     assert compared >= 6
-
-
-@pytest.mark.parametrize("kind", ["text", "json"])
-def test_threads_and_two_levels_share_a_file_without_loss_or_mixing(tmp_path, kind):
-    traced("threads", kind=kind, CUDNNSHIM_TRACE_FILE=tmp_path / "trace")
-    text = (tmp_path / "trace").read_text()
-    if kind == "json":
-        threads = [event["tid"] for event in events_of(text) if event["ph"] == "X"]
-    else:
-        threads = [LINE.fullmatch(line)[1] for line in text.splitlines() if " runs on " not in line]
-    assert list(Counter(threads).values()) == 8 * [2001]
-
-
-def test_processes_that_share_a_file_leave_one_json_array(tmp_path):
-    variables = {"CUDNNSHIM_TRACE": "json", "CUDNNSHIM_TRACE_FILE": tmp_path / "all.json"}
-    variables["CUDNNSHIM_PATH"] = real(9)
-    for process in [subprocess.Popen([TRACED, "threads"], env=variables) for _ in range(3)]:
-        assert process.wait() == 0
-    events = json.loads((tmp_path / "all.json").read_text())
-    assert list(Counter(event["pid"] for event in events).values()) == 3 * [8 * 2001 + 2]
-
-
-@pytest.mark.parametrize(
-    ("kind", "ending"), [("text", "_exit"), ("json", "_exit"), ("summary", "exit")]
-)
-def test_a_forked_child_has_a_file_of_its_own(tmp_path, kind, ending):
-    traced("forked", ending, kind=kind, CUDNNSHIM_TRACE_FILE=tmp_path / "%p")
-    count = {
-        "text": lambda text: len(call_lines(text)),
-        "json": lambda text: len(json.loads(text)) - 1,
-        "summary": lambda text: sum(calls for calls, _ in rows_of(text).values()),
-    }[kind]
-    texts = [file.read_text() for file in tmp_path.iterdir()]
-    assert [count(text) for text in texts] == [6, 6]
-    assert all("level 8 runs on" in text for text in texts)
-
-
-@pytest.mark.parametrize("variable", ["RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])
-def test_each_rank_has_a_file_of_its_own(tmp_path, variable):
-    traced("graph", CUDNNSHIM_TRACE_FILE=tmp_path / "rank-%r", **{variable: 3})
-    assert len(call_lines((tmp_path / "rank-3").read_text())) == 5
-
-
-@pytest.mark.parametrize("kind", ["text", "json", "summary"])
-def test_odd_paths_stay_text(tmp_path, kind):
-    folder = tmp_path / 'café {0} "x" \\ %s\n.d'
-    folder.symlink_to(real(9) / "lib")
-    file = tmp_path / "{} 'é'.log"
-    calls(
-        shim(9),
-        "cudnnGetVersion",
-        CUDNNSHIM_PATH=folder,
-        CUDNNSHIM_TRACE=kind,
-        CUDNNSHIM_TRACE_FILE=file,
-    )
-    if kind == "json":
-        assert str(folder) in events_of(file.read_text())[0]["args"]["choice"]
-    else:
-        assert str(folder).replace("\n", r"\u000a") in file.read_text().splitlines()[0]
-
-
-@pytest.mark.parametrize(
-    ("scene", "guard", "results"),
-    [
-        ("warm", "on", ["SUCCESS", "INTERNAL_ERROR"]),
-        ("warm", "fatal", ["SUCCESS"]),
-        ("outside", "on", 2 * ["SUCCESS"]),
-    ],
-)
-def test_no_completed_call_is_lost_in_a_crash(tmp_path, scene, guard, results):
-    options = {"CUDNNSHIM_TRACE": "json", "CUDNNSHIM_TRACE_FILE": tmp_path / "trace"}
-    crash(8, scene, "segfault", CUDNNSHIM_GUARD=guard, check=False, **options)
-    events = json.loads((tmp_path / "trace").read_text())
-    assert [event["args"]["result"] for event in events[1:3]] == [
-        f"CUDNN_STATUS_{r}" for r in results
-    ]
-
-
-def test_a_full_disk_or_an_unwritable_path_gives_one_warning(tmp_path):
-    (warning,) = traced("threads", CUDNNSHIM_TRACE_FILE="/dev/full").stderr.splitlines()
-    assert "the trace stops here, because /dev/full cannot be written to" in warning
-    warning, *rest = traced("graph", CUDNNSHIM_TRACE_FILE=tmp_path / "no/trace").stderr.splitlines()
-    assert f"cannot write to {tmp_path}/no/trace, so using stderr" in warning
-    assert len(call_lines("\n".join(rest))) == 5
-
-
-def test_a_closed_pipe_or_a_size_limit_gives_one_warning_and_no_signal(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    for file, script in (
-        ("pipe", 'head -c 9 pipe & exec "$0" threads'),
-        ("file", 'ulimit -f 9; exec "$0" threads'),
-    ):
-        options = {"CUDNNSHIM_TRACE": 1, "CUDNNSHIM_TRACE_FILE": file, "CUDNNSHIM_PATH": real(9)}
-        (warning,) = run("sh", "-c", script, TRACED, cwd=tmp_path, **options).stderr.splitlines()
-        assert "the trace stops here" in warning
-
-
-@pytest.mark.parametrize("kind", ["text", "json", "summary"])
-def test_on_windows_two_runs_append_to_one_file(tmp_path, kind):
-    file = tmp_path / "trace é"
-    for _ in range(2):
-        words = (shim_dll(8), "cudnnCreateTensorDescriptor", "cudnnGetVersion")
-        options = {"CUDNNSHIM_TRACE": kind, "CUDNNSHIM_TRACE_FILE": windows(file)}
-        wine(BUILD / "mingw/tests/calls.exe", *words, path=[real("9-windows") / "bin"], **options)
-    text = file.read_text()
-    assert (text.count("level 8 runs on"), text.count("cudnnGetVersion")) == (2, 2)
-    assert kind != "json" or len(events_of(text)) == len(json.loads(text)) == 6
