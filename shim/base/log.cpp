@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "shim/base/fork_safe_mutex.h"
+#include "loader/os/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/base/output.h"
 
@@ -17,7 +17,7 @@ namespace {
 constinit Lazy<Output> log_output;
 // Outside spdlog's registry, which is destroyed at exit while hosts may still be calling.
 constinit Lazy<spdlog::logger> own_logger;
-constinit ForkSafeMutex log_mutex;
+constinit os::ForkSafeMutex log_mutex;
 constinit std::atomic<bool> has_told_of_settings{false};
 
 // A log that cannot be written has nowhere to say so.

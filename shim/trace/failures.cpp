@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
+#include "loader/os/fork_safe_mutex.h"
 #include "loader/os/memory.h"
-#include "shim/base/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/trace/this_thread.h"
 #include "shim/trace/values.h"
@@ -29,7 +29,7 @@ struct Failures {
 };
 
 constinit Lazy<Failures> all_failures;
-constinit ForkSafeMutex failures_mutex;
+constinit os::ForkSafeMutex failures_mutex;
 
 std::pair<std::string, uintptr_t> place_of(Failures& failures, const void* caller) {
   {

@@ -4,9 +4,9 @@
 #include <map>
 #include <vector>
 
+#include "loader/os/fork_safe_mutex.h"
 #include "loader/os/text.h"
 #include "loader/os/thread.h"
-#include "shim/base/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/session/session.h"
 #include "shim/trace/descriptors.h"
@@ -32,7 +32,7 @@ struct Note {
 
 using Notes = std::map<const void*, Note>;
 constinit Lazy<Notes> all_notes;
-constinit ForkSafeMutex notes_mutex;
+constinit os::ForkSafeMutex notes_mutex;
 
 Notes& notes() {
   return all_notes.get([] { return std::make_unique<Notes>(); });

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "loader/os/fork_safe_mutex.h"
 #include "loader/os/thread.h"
 #include "shim/base/default_floats.h"
-#include "shim/base/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/base/level.h"
 #include "shim/base/slot.h"
@@ -32,7 +32,7 @@ struct KeptReason {
 };
 using KeptReasons = std::array<KeptReason, 1024>;
 constinit Lazy<KeptReasons> kept_reasons;
-constinit ForkSafeMutex reasons_mutex;
+constinit os::ForkSafeMutex reasons_mutex;
 
 os::Code code_of(int function) {
   if (guard::has_crashed() || backend() == nullptr) return nullptr;

@@ -4,8 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "loader/os/fork_safe_mutex.h"
 #include "loader/os/process.h"
-#include "shim/base/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/base/log.h"
 #include "shim/base/output.h"
@@ -18,7 +18,7 @@
 namespace cudnnshim::trace {
 namespace {
 
-constinit ForkSafeMutex sink_mutex;
+constinit os::ForkSafeMutex sink_mutex;
 
 class Sink {
  public:

@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "loader/os/fork_safe_mutex.h"
 #include "shim/base/default_floats.h"
-#include "shim/base/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/trace/best_effort.h"
 #include "shim/trace/plans.h"
@@ -42,7 +42,7 @@ struct Shapes {
 
 constinit std::array<Lazy<std::vector<Totals>>, lane_count> function_totals;
 constinit Lazy<Shapes> shape_totals;
-constinit ForkSafeMutex shapes_mutex;
+constinit os::ForkSafeMutex shapes_mutex;
 
 Totals& totals_of_function(const Slot& slot) {
   return function_totals[own_lane()].get(

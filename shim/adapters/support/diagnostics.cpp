@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <list>
 
+#include "loader/os/fork_safe_mutex.h"
 #include "shim/adapters/support/adapter.h"
-#include "shim/base/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 #include "shim/guard/guard.h"
 
@@ -19,7 +19,7 @@ struct Listener {
 
 // Never freed, because another thread may be inside a listener that was just replaced.
 Listener* lasting(const Listener& listener) {
-  static constinit ForkSafeMutex mutex;
+  static constinit os::ForkSafeMutex mutex;
   static constinit Lazy<std::list<Listener>> all;
   std::list<Listener>& known = all.get();
   const std::lock_guard lock(mutex);

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "shim/base/fork_safe_mutex.h"
+#include "loader/os/fork_safe_mutex.h"
 #include "shim/base/lazy.h"
 
 namespace cudnnshim::adapters {
@@ -23,9 +23,9 @@ constexpr size_t shard_count = 61;
 inline size_t shard_of(const void* key) { return reinterpret_cast<uintptr_t>(key) % shard_count; }
 
 // All tables share these.
-inline ForkSafeMutex& mutex_for(const void* key) {
+inline os::ForkSafeMutex& mutex_for(const void* key) {
   struct alignas(64) OwnCacheLine {
-    ForkSafeMutex mutex;
+    os::ForkSafeMutex mutex;
   };
   static constinit std::array<OwnCacheLine, shard_count> shards;
   return shards[shard_of(key)].mutex;
