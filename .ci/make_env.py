@@ -50,6 +50,32 @@ RECIPES = {
         ("python 3.11.*", "pip"), pip=("torch==2.3.1", "numpy<2", "nvidia-cudnn-cu12==9.29.0.40")
     ),
     "torch-current": Recipe(("python 3.13.*", "pip"), pip=("torch==2.16.0", "numpy")),
+    # Clients with the libraries of one CUDA, from which the doctor's tests put set-ups together.
+    "clients-cuda11": Recipe(
+        ("python 3.11.*", "pip"),
+        pip=(
+            "onnxruntime-gpu==1.18.0",
+            "ctranslate2==4.4.0",
+            "paddlepaddle-gpu==2.6.2",
+            "numpy<2",
+            "nvidia-cudnn-cu11==8.9.6.50",
+            *(f"nvidia-{name}-cu11" for name in ("cuda-runtime", "cufft", "curand")),
+        ),
+    ),
+    "clients-cuda12": Recipe(
+        ("python 3.11.*", "pip"),
+        pip=(
+            "onnxruntime-gpu==1.20.2",
+            "ctranslate2==4.6.0",
+            "cupy-cuda12x==13.6.0",
+            "tensorflow[and-cuda]==2.22.1",
+            "jax[cuda12]==0.10.2",
+            "torch==2.10.0",
+        ),
+    ),
+    "clients-cuda13": Recipe(
+        ("python 3.11.*", "pip"), pip=("onnxruntime-gpu[cuda,cudnn]==1.32.0", "ctranslate2==4.9.5")
+    ),
 }
 
 

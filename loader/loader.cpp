@@ -6,11 +6,13 @@
 
 namespace cudnnshim::loader {
 
-Survey::Survey(int level, const std::vector<os::Path>& only, const Host& host)
+Survey::Survey(int level, const std::vector<os::Path>& only, const Host& host, const Gpus* gpus)
     : level(level), search(find_installations(level, only, host)) {
   // Asking the driver takes longer than all the rest, so it is left when there is no choice.
-  const Needs needs{level, host.cuda_major, host.oldest_accepted,
-                    search.installations.size() > 1 ? query_gpus() : Gpus{}};
+  const Needs needs{level, host.cuda_major, host.accepted,
+                    gpus != nullptr                   ? *gpus
+                    : search.installations.size() > 1 ? query_gpus()
+                                                      : Gpus{}};
   candidates = ranked(search.installations, needs);
 }
 

@@ -10,7 +10,9 @@ namespace cudnnshim::loader {
 // All that was seen on the way to a choice.
 struct Survey {
   // `only` is CUDNNSHIM_PATH. When it has entries, they are the only candidates.
-  Survey(int level, const std::vector<os::Path>& only, const Host& host);
+  // `gpus` stands for this machine's.
+  Survey(int level, const std::vector<os::Path>& only, const Host& host,
+         const Gpus* gpus = nullptr);
 
   [[nodiscard]] const Installation* best() const {
     return candidates.empty() ? nullptr : &candidates.front().installation;

@@ -50,22 +50,26 @@ std::string short_text(Version version) {
   return version.patch == 0 ? dotted(version.major, version.minor) : version.text();
 }
 
-Fitting described(const Release& release, const Gpus& gpus) {
+Fitting described(const Release& release, const Gpus& gpus, Version oldest) {
   const std::string cuda = std::to_string(release.cuda_major);
   const auto with_range = [&](const std::string& summary, const std::string& range) {
     return Fitting{summary, "\"nvidia-cudnn-cu" + cuda + range + '"',
-                   "\"cudnn" + range + "\" \"cuda-version=" + cuda + '"'};
+                   "\"cudnn" + range + "\" \"cuda-version=" + cuda + '"',
+                   release.last_major != 0 ? release.last_major : 9, release.cuda_major};
   };
   if (release.last_major == 0) {
-    const std::optional<Version> floor = first_sound_release(gpus);
-    return with_range("cuDNN 9 for CUDA " + cuda + " fits", floor ? ">=" + short_text(*floor) : "");
+    const Version floor = std::max(oldest, first_sound_release(gpus).value_or(Version{}));
+    return with_range("cuDNN 9 for CUDA " + cuda + " fits",
+                      floor.major != 0 ? ">=" + short_text(floor) : "");
   }
   const std::string last =
       "cuDNN " + dotted(release.last_major, release.last_minor) + " for CUDA " + cuda;
   const Version end{release.last_major, release.last_minor + 1, 0};
   const Version limit = sound_limit(end, gpus);
-  const std::string range = '<' + short_text(limit);
-  if (release.cuda_major < 11) return {last + " fits", "", "\"cudnn" + range + '"'};
+  // A client that takes no sound release still needs one.
+  const std::string range = (oldest.major != 0 ? ">=" + short_text(oldest) + ',' : "") + '<' +
+                            short_text(oldest < limit ? limit : end);
+  if (release.cuda_major < 11) return {last + " fits", "", "\"cudnn" + range + '"', 7, 10};
   const std::string caution =
       limit == end ? "" : ", but from " + short_text(limit) + " on some convolutions can be wrong";
   return with_range(last + " is the last that fits" + caution, range);
@@ -73,18 +77,23 @@ Fitting described(const Release& release, const Gpus& gpus) {
 
 }  // namespace
 
-Fitting fitting_release(const Gpus& gpus) {
+Fitting fitting_release(const Gpus& gpus, int clients_cuda, Version oldest) {
   // With no driver to ask, the CUDA that most drivers run.
-  const int cuda = gpus.cuda_major != 0 ? gpus.cuda_major : 12;
+  const int cuda = gpus.cuda_major != 0 ? gpus.cuda_major : std::max(12, clients_cuda);
   const auto fits = [&](const Release& release) {
-    return release.cuda_major <= cuda && std::ranges::all_of(gpus.architectures, [&](int gpu) {
-             return gpu >= release.oldest_gpu;
-           });
+    const bool is_new_enough =
+        release.last_major == 0 || Version{release.last_major, release.last_minor + 1} > oldest;
+    return release.cuda_major <= cuda && is_new_enough &&
+           std::ranges::all_of(gpus.architectures,
+                               [&](int gpu) { return gpu >= release.oldest_gpu; });
   };
-  const auto* release = std::ranges::find_if(releases, fits);
-  return release != releases.end()
-             ? described(*release, gpus)
-             : Fitting{"No cuDNN from 7.6 on fits this GPU and driver", "", ""};
+  const auto* release = std::ranges::find_if(releases, [&](const Release& each) {
+    return each.cuda_major == clients_cuda && clients_cuda >= 11 && fits(each);
+  });
+  if (release == releases.end()) release = std::ranges::find_if(releases, fits);
+  if (release != releases.end()) return described(*release, gpus, oldest);
+  const std::string from = oldest.major != 0 ? short_text(oldest) : "7.6";
+  return {"No cuDNN from " + from + " on fits this GPU and driver", "", ""};
 }
 
 std::string explain_misfit(const GpuCode& code, const Gpus& gpus) {
@@ -97,9 +106,8 @@ std::string explain_misfit(const GpuCode& code, const Gpus& gpus) {
                    dotted(gpus.cuda_major, gpus.cuda_minor);
 }
 
-std::string cublas_package(int cuda_major) {
-  const std::string cuda = std::to_string(cuda_major);
-  return cuda_major <= 12 ? "nvidia-cublas-cu" + cuda : "nvidia-cublas~=" + cuda + ".0";
+int oldest_gpu_of(int cuda_major) {
+  return cuda_major >= 13 ? 75 : cuda_major == 12 ? 50 : cuda_major == 11 ? 35 : 0;
 }
 
 std::string advice_for(const Gpus& gpus) {

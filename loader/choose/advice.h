@@ -4,6 +4,7 @@
 #include <string>
 
 #include "loader/choose/gpus.h"
+#include "loader/formats/version.h"
 
 namespace cudnnshim::loader {
 
@@ -12,14 +13,17 @@ struct Fitting {
   std::string summary;  // "cuDNN 8.7 for CUDA 11 is the last that fits"
   std::string pip;      // Package specs, ready for a shell. Empty where there is none.
   std::string conda;
+  int major = 0;
+  int cuda_major = 0;
 };
-Fitting fitting_release(const Gpus& gpus);
+// A client's CUDA major is kept to where a release for it fits. `oldest` is what it needs of 9.
+Fitting fitting_release(const Gpus& gpus, int clients_cuda = 0, Version oldest = {});
+
+// The oldest GPU that a CUDA major has code for.
+int oldest_gpu_of(int cuda_major);
 
 // Why code does not run here. Empty when it runs.
 std::string explain_misfit(const GpuCode& code, const Gpus& gpus);
-
-// For pip.
-std::string cublas_package(int cuda_major);
 
 // The summary, and the pip command where there is one.
 std::string advice_for(const Gpus& gpus);

@@ -13,10 +13,7 @@ struct Contender {
   Fit fit = fit_of(it.gpu_code, needs.gpus);
   bool is_own_major = it.major == needs.level;
   bool is_whole = it.faults.empty();
-  // On another major the client is told the level's own version.
-  bool is_accepted = !is_own_major || !it.version || !needs.oldest_accepted ||
-                     needs.oldest_accepted->major != it.major ||
-                     *it.version >= *needs.oldest_accepted;
+  bool is_accepted = loader::is_accepted(it, needs.level, needs.accepted);
 };
 
 struct Criterion {
@@ -65,6 +62,13 @@ std::string advantage(const Scores& better, const Scores& worse) {
 }
 
 }  // namespace
+
+bool is_accepted(const Installation& cudnn, int level, const std::optional<Accepted>& accepted) {
+  if (!accepted || accepted->oldest.major != level) return true;
+  // On another major the client is told the level's last release.
+  if (cudnn.major != level) return !accepted->is_only_that_minor;
+  return !cudnn.version || accepted->admits(*cudnn.version);
+}
 
 std::vector<Candidate> ranked(std::vector<Installation> installations, const Needs& needs) {
   std::vector<Scores> scores(installations.size());

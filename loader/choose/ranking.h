@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "loader/choose/gpus.h"
+#include "loader/client/frameworks.h"
 #include "loader/find/installation.h"
 
 namespace cudnnshim::loader {
@@ -13,9 +14,12 @@ namespace cudnnshim::loader {
 struct Needs {
   int level = 0;
   int cuda_major = 0;
-  std::optional<Version> oldest_accepted;
+  std::optional<Accepted> accepted;
   Gpus gpus;
 };
+
+// Whether a client goes on with the version that the shim tells it for that cuDNN.
+bool is_accepted(const Installation& cudnn, int level, const std::optional<Accepted>& accepted);
 
 struct Candidate {
   Installation installation;

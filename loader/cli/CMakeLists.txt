@@ -12,5 +12,8 @@ install(TARGETS cudnnshim_cli RUNTIME DESTINATION bin)
 if(NOT WIN32)
   # `cudnnshim run` preloads it into every process of the command.
   cudnnshim_helper(watch watch/watch.cpp)
-  install(TARGETS cudnnshim_watch LIBRARY DESTINATION lib/cudnnshim)
+  # `cudnnshim doctor -- COMMAND` has glibc tell it what those load.
+  add_library(cudnnshim_audit MODULE ../os/audit_linux.c)
+  set_target_properties(cudnnshim_audit PROPERTIES OUTPUT_NAME audit LIBRARY_OUTPUT_DIRECTORY ${CUDNNSHIM_STAGE}/lib/cudnnshim)
+  install(TARGETS cudnnshim_watch cudnnshim_audit LIBRARY DESTINATION lib/cudnnshim)
 endif()

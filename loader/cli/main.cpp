@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "loader/cli/doctor/doctor.h"
+#include "loader/cli/doctor/machine.h"
 #include "loader/cli/doctor/trial.h"
 #include "loader/cli/install/install.h"
 #include "loader/cli/run/run.h"
@@ -35,7 +36,9 @@ class Tool {
   int main(std::vector<std::string> words) {
     // The command's own arguments never meet the parser.
     if (const auto divider = std::ranges::find(words, "--");
-        divider != words.end() && words[0] == "run") {
+        divider != words.end() && (words[0] == "run" || words[0] == "doctor")) {
+      if (divider + 1 == words.end())
+        throw UsageError("put a command after --: " + words[0] + " -- COMMAND...");
       run_.command.assign(divider + 1, words.end());
       words.erase(divider, words.end());
     }
@@ -49,13 +52,22 @@ class Tool {
   }
 
  private:
-  [[nodiscard]] Target named_target() const { return read_target(resolve(target_)); }
+  [[nodiscard]] Target named_target() const {
+    return read_target(resolve(target_), Reading::thorough);
+  }
 
   void add_doctor() {
-    CLI::App* command =
-        app_.add_subcommand("doctor", "Say what is wrong with cuDNN here, and how to fix it");
-    command->add_option("target", target_,
-                        "A program, a library, a Python environment or a cuDNN folder");
+    CLI::App* command = app_.add_subcommand(
+        "doctor", "Say whether a program will get its CUDA libraries, and how to fix it");
+    command->footer("doctor [OPTIONS] -- COMMAND... runs the command, and judges what it loads.");
+    command->add_option("target", doctor_.target,
+                        "A program, a script, a Python environment, or a project's, an "
+                        "application's or cuDNN's folder");
+    command->add_flag("-v,--verbose", doctor_.is_verbose, "Also show all that was examined");
+    command->add_option("--gpu", doctor_.gpu,
+                        "Judge for a GPU of this compute capability, such as 8.6");
+    command->add_option("--driver", doctor_.driver,
+                        "Judge for a driver of this CUDA version, such as 12.4");
     command->add_flag("--json", doctor_.as_json, "Print the report as JSON");
     command->add_flag("--no-gpu-test", doctor_.skips_gpu_test, "Do not run a convolution");
     command->add_flag("--inspect-only", doctor_.only_inspects,
@@ -64,8 +76,10 @@ class Tool {
         ->check(CLI::Range(1, 3600))
         ->capture_default_str();
     command->callback([this] {
-      exit_code_ = doctor(target_.empty() ? Target{} : named_target(), doctor_) ? healthy : problem;
+      doctor_.command = run_.command;
+      exit_code_ = doctor(doctor_) ? healthy : problem;
     });
+    app_.add_subcommand(driver_child_command)->group("")->callback(print_drivers_answers);
   }
 
   void add_run() {

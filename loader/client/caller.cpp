@@ -12,13 +12,6 @@ namespace {
 // The last is for a call that an export of ours has made for its own caller.
 constexpr std::array go_betweens{"ffi", "_ctypes", "_cffi_backend", "jnidispatch", "cudnn"};
 
-bool is_go_between(const os::Path& file) {
-  // libffi-1a2b.so.8 and _ctypes.cpython-311-x86_64-linux-gnu.so
-  const std::string stem = LibraryName(file).stem;
-  const std::string name = stem.substr(0, stem.find_first_of(".-"));
-  return std::ranges::find(go_betweens, name) != go_betweens.end();
-}
-
 // Its own folders have the level's front, and it has that name to open.
 bool opens_its_own(const os::LoadedLibrary& module, int level) {
   const auto library = LibraryFile::try_open(module.file);
@@ -33,6 +26,13 @@ bool opens_its_own(const os::LoadedLibrary& module, int level) {
 }
 
 }  // namespace
+
+bool is_go_between(const os::Path& file) {
+  // libffi-1a2b.so.8 and _ctypes.cpython-311-x86_64-linux-gnu.so
+  const std::string stem = LibraryName(file).stem;
+  const std::string name = stem.substr(0, stem.find_first_of(".-"));
+  return std::ranges::find(go_betweens, name) != go_betweens.end();
+}
 
 const os::LoadedLibrary& caller_at(const void* address, std::span<const os::LoadedLibrary> loaded) {
   const os::Path file = address != nullptr ? os::file_at(address) : os::Path();

@@ -7,6 +7,9 @@
 
 namespace cudnnshim::loader {
 
+// A foreign function interface, which loads and calls for the program.
+bool is_go_between(const os::Path& file);
+
 // The module that `address` lies in. Behind a foreign function interface it is the program.
 const os::LoadedLibrary& caller_at(const void* address, std::span<const os::LoadedLibrary> loaded);
 

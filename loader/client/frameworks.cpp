@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
@@ -11,10 +12,11 @@
 namespace cudnnshim::loader {
 namespace {
 
-// TensorFlow's tested build configurations, each from that release on. Its files name only the
-// major.
+using FrameworkRelease = std::pair<int, int>;
+
+// Tested build configurations, each from that release on, for one whose files name only the major.
 struct Build {
-  std::pair<int, int> release;
+  FrameworkRelease release;
   const char* cudnn;
   const char* cuda;
 };
@@ -27,13 +29,127 @@ constexpr std::array<Build, 12> tensorflow_builds{{{{2, 18}, "9.3", "12.5"},
                                                    {{2, 4}, "8.0", "11.0"},
                                                    {{2, 1}, "7.6", "10.1"},
                                                    {{1, 13}, "7.4", "10.0"},
-                                                   {{1, 5}, "7", "9.0"},
+                                                   {{1, 5}, "7.0", "9.0"},
                                                    {{1, 3}, "6", "8.0"},
                                                    {{1, 0}, "5.1", "8.0"}}};
 
+// Lists are separated by spaces. A step of a path may end in *. Files are below the first folder.
+struct Known {
+  std::string_view name;
+  std::string_view folders;        // In site-packages.
+  std::string_view distributions;  // How their metadata's folders start.
+  std::string_view facts{};        // The file in which the keys give its versions.
+  std::string_view cuda_key{}, cudnn_key{};
+  std::span<const Build> builds{};
+
+  bool refuses_older_minor = false;
+  FrameworkRelease refuses_later_minor_until{};
+
+  std::string_view main_library{};
+  std::string_view opens{};  // What it opens by names that it puts together, unless it links them.
+  FrameworkRelease opens_bare_names_until{};
+  bool shows_names = false;
+  std::string_view optional_file{};
+  std::string_view preload_mark{};   // If __init__.py has this, it loads NVIDIA's wheels itself.
+  std::string_view other_folders{};  // $ stands for CUDA_PATH.
+
+  std::string_view when_missing{}, when_refusing{};
+};
+
+constexpr std::array<Known, 7> known_frameworks{{
+    {.name = "PyTorch",
+     .folders = "torch",
+     .distributions = "torch-",
+     .facts = "version.py",
+     .cuda_key = "\ncuda",
+     .refuses_older_minor = true,
+     .preload_mark = "_preload_cuda_deps",
+     .when_refusing = "cuDNN version incompatibility"},
+    {.name = "TensorFlow",
+     .folders = "tensorflow_core tensorflow",
+     .distributions = "tensorflow_gpu- tensorflow- tf_nightly-",
+     .facts = "python/platform/build_info.py",
+     .cuda_key = "cuda_version",
+     .cudnn_key = "cudnn_version",
+     .builds = tensorflow_builds,
+     .refuses_older_minor = true,
+     .refuses_later_minor_until = {1, 8},
+     .main_library = "libtensorflow_framework.so* python/_pywrap_tensorflow_internal.* "
+                     "python/platform/build_info.py",
+     .opens = "cudnn cudart cublas cublasLt cufft cusolver cusparse",
+     .when_missing = "Cannot dlopen some GPU libraries",
+     .when_refusing = "Loaded runtime CuDNN library: {} but source was compiled with"},
+    {.name = "JAX",
+     .folders = "jax_plugins/xla_cuda* jax_cuda1* jaxlib",
+     .distributions = "jax_cuda",
+     .refuses_older_minor = true,
+     .main_library = "xla_cuda_plugin.so",
+     .opens = "cudnn cudart cublas cublasLt cufft cusparse",
+     .preload_mark = "_load_nvidia_libraries",
+     .when_missing = "Unable to load ... Is it installed?",
+     .when_refusing = "Outdated cuDNN installation found"},
+    {.name = "onnxruntime",
+     .folders = "onnxruntime",
+     .distributions = "onnxruntime_gpu-",
+     .facts = "capi/build_and_package_info.py",
+     .cuda_key = "cuda_version",
+     .main_library = "capi/libonnxruntime_providers_cuda.so capi/onnxruntime_providers_cuda.dll",
+     .opens = "cudnn cufft",
+     .optional_file = "tensorrt"},
+    {.name = "CTranslate2",
+     .folders = "ctranslate2.libs ctranslate2",
+     .distributions = "ctranslate2-",
+     .main_library = "libctranslate2* ctranslate2.dll",
+     .shows_names = true,
+     .other_folders = os::is_windows ? "$/bin" : "",
+     .when_missing = "Library {} is not found or cannot be loaded"},
+    {.name = "PaddlePaddle",
+     .folders = "paddle",
+     .distributions = "paddlepaddle_gpu-",
+     .facts = "version/__init__.py",
+     .cuda_key = "\ncuda_version",
+     .cudnn_key = "\ncudnn_version",
+     .main_library = "libs/libphi_core.so libs/libphi.so base/libpaddle.* fluid/libpaddle.*",
+     .opens = "cudnn cublas",
+     .opens_bare_names_until = {3, 0},
+     .preload_mark = "FLAGS_cudnn_dir",
+     .other_folders = os::is_windows ? "$/bin" : "/usr/local/cuda/lib64",
+     .when_missing = "The third-party dynamic library ({}) that Paddle depends on is not "
+                     "configured correctly"},
+    {.name = "CuPy",
+     .folders = "cupy cupy_backends",
+     .distributions = "cupy",
+     .facts = ".data/_wheel.json",
+     .cuda_key = "\"cuda\"",
+     .other_folders = os::is_windows ? "~/.cupy/cuda_lib/*/cudnn/*/bin $/bin"
+                                     : "~/.cupy/cuda_lib/*/cudnn/*/lib"},
+}};
+
+// What exists of a list's paths.
+std::vector<os::Path> matches(const os::Path& root, std::string_view list) {
+  std::vector<os::Path> all;
+  for (const std::string& pattern : split_list(list, ' ')) {
+    std::vector<os::Path> found{root};
+    for (const os::Path& step : to_path(pattern)) {
+      const std::string text = to_text(step);
+      std::vector<os::Path> next;
+      for (const os::Path& folder : found) {
+        const std::vector<os::Path> more = text == "$" ? paths_in_variable("CUDA_PATH")
+                                           : text.ends_with('*')
+                                               ? entries_of(folder, text.substr(0, text.size() - 1))
+                                               : std::vector{folder / with_home(step)};
+        std::ranges::copy_if(more, std::back_inserter(next), is_there);
+      }
+      found = std::move(next);
+    }
+    for (os::Path& path : found) all.push_back(path.make_preferred());
+  }
+  return all;
+}
+
 // The word or version behind `key`, and behind the next of `dividers` on that line.
 std::string value_after(std::string_view text, std::string_view key, const char* dividers) {
-  const size_t at = text.find(key);
+  const size_t at = key.empty() ? std::string_view::npos : text.find(key);
   if (at == std::string_view::npos) return {};
   std::string_view rest = text.substr(at + key.size());
   rest = rest.substr(0, rest.find_first_of(";\r\n"));
@@ -42,94 +158,143 @@ std::string value_after(std::string_view text, std::string_view key, const char*
   return std::string(rest.substr(0, rest.find_first_of(" '\"),}")));
 }
 
-std::string metadata_of(const os::Path& packages, std::initializer_list<const char*> names) {
-  for (const std::string name : names) {
-    for (const os::Path& folder : entries_of(packages, name + '-')) {
-      return '\n' + text_of(folder / "METADATA");
+std::string metadata_of(const Known& known, const os::Path& packages) {
+  std::string all;
+  for (const std::string& start : split_list(known.distributions, ' ')) {
+    for (const os::Path& folder : entries_of(packages, start)) {
+      all += '\n' + text_of(folder / "METADATA");
     }
   }
-  return {};
+  return all;
 }
 
-std::string pinned_cudnn(const std::string& metadata) {
-  return value_after(metadata, "\nRequires-Dist: nvidia-cudnn-cu", "=");
+FrameworkRelease release_in(const std::string& version) {
+  return {leading_number(version), leading_number(version.substr(version.find('.') + 1))};
 }
 
-std::optional<Framework> read_pytorch(const os::Path& folder) {
-  const std::string facts = '\n' + text_of(folder / "version.py");
-  const std::string cuda = value_after(facts, "\ncuda", "=");
-  if (leading_number(cuda) == 0) return std::nullopt;
-  return Framework{"PyTorch",
-                   value_after(facts, "\n__version__", "="),
-                   pinned_cudnn(metadata_of(folder.parent_path(), {"torch"})),
-                   cuda,
-                   folder,
-                   {}};
+// Its own word comes first: conda and NVIDIA build it with others than its makers do.
+void read_versions(const Known& known, const std::string& facts, const std::string& metadata,
+                   Framework& framework) {
+  constexpr std::string_view pin = "\nRequires-Dist: nvidia-cudnn-cu";
+  framework.version = value_after('\n' + facts, "\n__version__", "=");
+  if (framework.version.empty()) framework.version = value_after(metadata, "\nVersion", ":");
+  const auto fact = [&](std::string_view key) {
+    std::string value = value_after('\n' + facts, key, known.builds.empty() ? ":=" : ",:=");
+    if (value.starts_with("64_")) value.erase(0, 3);  // As on Windows.
+    return leading_number(value) != 0 ? value : "";
+  };
+  const std::string cudnn = fact(known.cudnn_key);
+  const std::string cuda = fact(known.cuda_key);
+  const FrameworkRelease release = release_in(framework.version);
+  const auto build = std::ranges::find_if(
+      known.builds, [&](const Build& each) { return each.release <= release; });
+  const bool has_build = build != known.builds.end();
+
+  // On Windows a framework that checks the version has brought its own, whatever is pinned.
+  if (!os::is_windows || !known.refuses_older_minor)
+    framework.cudnn = value_after(metadata, pin, "=");
+  if (framework.cudnn.empty() && has_build) framework.cudnn = build->cudnn;
+  if (!cudnn.empty() && leading_number(cudnn) != leading_number(framework.cudnn)) {
+    framework.cudnn = cudnn;
+  }
+  const size_t pinned = metadata.find(pin);
+  framework.cuda = has_build && cuda.find('.') == std::string::npos ? build->cuda : cuda;
+  if (cuda.empty() && pinned != std::string::npos) {
+    const int major = leading_number(std::string_view(metadata).substr(pinned + pin.size()));
+    if (major != leading_number(framework.cuda)) framework.cuda = std::to_string(major);
+  }
+  if (const auto built = Version::parse(framework.cudnn); built && known.refuses_older_minor) {
+    // The last minors of 5 and 6 have no later ones.
+    const bool is_exact = release < known.refuses_later_minor_until && built->major == 7;
+    framework.accepted = {{built->major, built->minor}, is_exact};
+  }
 }
 
-std::optional<Framework> read_tensorflow(const os::Path& folder) {
-  const std::string metadata = metadata_of(folder.parent_path(), {"tensorflow_gpu", "tensorflow"});
-  const os::Path facts_file = folder / "python" / "platform" / "build_info.py";
-  const std::string facts = text_of(facts_file);
-  const std::string version = value_after(metadata, "\nVersion", ":");
-  const std::pair release(leading_number(version),
-                          leading_number(version.substr(version.find('.') + 1)));
-  const auto* build = std::ranges::find_if(
-      tensorflow_builds, [&](const Build& known) { return known.release <= release; });
-  if (build == tensorflow_builds.end() || value_after(facts, "is_cuda_build", ",:=") == "False") {
+std::vector<Names> names_opened(const Known& known, const Framework& framework,
+                                const std::string& metadata) {
+  const bool is_bare =
+      !os::is_windows && release_in(framework.version) < known.opens_bare_names_until;
+  // One that names NVIDIA's wheels names all that it needs.
+  const bool names_wheels = metadata.find("\nRequires-Dist: nvidia-") != std::string::npos;
+  std::vector<Names> all;
+  for (const std::string& stem : split_list(known.opens, ' ')) {
+    const CudaLibrary* library = cuda_library(library_name(stem, 0));
+    const int level = leading_number(framework.cudnn);
+    std::string name = library != nullptr ? library->name_in(leading_number(framework.cuda))
+                       : level != 0       ? front_name(level)
+                                          : "";
+    if (is_bare) name = "lib" + stem + ".so";
+    const bool is_needed =
+        library == nullptr || !names_wheels ||
+        metadata.find("nvidia-" + std::string(library->wheel)) != std::string::npos;
+    if (!name.empty() && is_needed) all.push_back({name});
+  }
+  return all;
+}
+
+std::optional<Framework> read_framework(const Known& known, const os::Path& packages,
+                                        const std::vector<os::Path>& folders) {
+  if (folders.empty()) return std::nullopt;
+  Framework framework;
+  framework.name = known.name;
+  framework.folders = folders;
+  const std::string facts = known.facts.empty() ? "" : text_of(folders[0] / known.facts);
+  const std::string metadata = metadata_of(known, packages);
+  read_versions(known, facts, metadata, framework);
+  const std::vector<os::Path> libraries = matches(folders[0], known.main_library);
+  // A build for the CPU.
+  if (value_after(facts, "is_cuda_build", ",:=") == "False" ||
+      (libraries.empty() && !known.main_library.empty()) ||
+      (framework.cuda.empty() && (libraries.empty() || !known.cudnn_key.empty()))) {
     return std::nullopt;
   }
-
-  // Its own word first: conda and NVIDIA build it with others. On Windows these say "64_8".
-  std::string cudnn = pinned_cudnn(metadata);
-  std::string major = value_after(facts, "cudnn_version", ",:=");
-  if (major.starts_with("64_")) major.erase(0, 3);
-  if (cudnn.empty()) cudnn = build->cudnn;
-  if (leading_number(major) != 0 && leading_number(major) != leading_number(cudnn)) cudnn = major;
-  std::string cuda = value_after(facts, "cuda_version", ",:=");
-  if (cuda.find('.') == std::string::npos) cuda = build->cuda;
-
-  const int level = leading_number(cudnn);
-  const Client client{{facts_file, "", {library_name("cudart", leading_number(cuda))}},
-                      Linking::by_name,
-                      level,
-                      front_name(level),
-                      {},
-                      os::search_path(facts_file)};
-  return Framework{"TensorFlow", version, cudnn, cuda, folder, client};
+  if (!libraries.empty()) framework.main_library = libraries[0];
+  framework.opens = names_opened(known, framework, metadata);
+  framework.shows_names = known.shows_names;
+  framework.optional_file = known.optional_file;
+  framework.preloads_wheels =
+      !os::is_windows && !known.preload_mark.empty() &&
+      text_of(folders[0] / "__init__.py").find(known.preload_mark) != std::string::npos;
+  framework.other_folders = matches(packages, known.other_folders);
+  framework.when_missing = known.when_missing;
+  framework.when_refusing = known.when_refusing;
+  return framework;
 }
 
-struct Known {
-  std::array<const char*, 2> folders;  // In site-packages. The first that exists is its own.
-  std::optional<Framework> (*read)(const os::Path& folder);
-};
-constexpr std::array<Known, 2> known_frameworks{{
-    {{"torch", "torch"}, &read_pytorch},
-    {{"tensorflow_core", "tensorflow"}, &read_tensorflow},
-}};
-
-os::Path folder_of(const Known& known, const os::Path& packages) {
-  return packages / known.folders[is_there(packages / known.folders[0]) ? 0 : 1];
+bool is_in_any(const os::Path& file, const std::vector<os::Path>& folders) {
+  return std::ranges::any_of(folders, [&](const os::Path& each) {
+    return file.native().starts_with(each.native()) && is_inside(file, each);
+  });
 }
 
 }  // namespace
 
+bool Framework::owns(const os::Path& file) const { return is_in_any(file, folders); }
+
+bool Framework::is_optional(const os::Path& file) const {
+  return !optional_file.empty() &&
+         to_text(file.filename()).find(optional_file) != std::string::npos;
+}
+
 std::vector<Framework> frameworks_in(const os::Path& packages) {
   std::vector<Framework> found;
   for (const Known& known : known_frameworks) {
-    if (auto framework = known.read(folder_of(known, packages))) found.push_back(*framework);
+    if (auto framework = read_framework(known, packages, matches(packages, known.folders))) {
+      found.push_back(std::move(*framework));
+    }
   }
   return found;
 }
 
-std::optional<Version> oldest_accepted_by(const os::Path& client) {
-  const os::Path packages = package_folder_of(client);
+std::optional<Accepted> accepted_by(const os::Path& client) {
+  const os::Path file = client.lexically_normal();
+  const os::Path packages = package_folder_of(file);
   if (packages.empty()) return std::nullopt;
   for (const Known& known : known_frameworks) {
-    const os::Path folder = folder_of(known, packages);
-    const auto framework = is_inside(client, folder) ? known.read(folder) : std::nullopt;
-    const auto built = framework ? Version::parse(framework->cudnn) : std::nullopt;
-    if (built) return Version{built->major, built->minor};
+    if (!known.refuses_older_minor) continue;
+    const std::vector<os::Path> folders = matches(packages, known.folders);
+    if (!is_in_any(file, folders)) continue;
+    if (const auto framework = read_framework(known, packages, folders)) return framework->accepted;
   }
   return std::nullopt;
 }

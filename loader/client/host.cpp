@@ -3,25 +3,13 @@
 #include <algorithm>
 
 #include "loader/client/caller.h"
-#include "loader/client/frameworks.h"
-#include "loader/formats/names.h"
+#include "loader/formats/cuda_libraries.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::loader {
-namespace {
-
-int cuda_major_in(const std::string& name) {
-  const LibraryName library(to_path(name));
-  // Wheels add a hash after a dash. On Windows, 10.2 is "102" and 9.2 is "92".
-  const std::string stem = library.stem.substr(0, library.stem.find('-'));
-  if (stem != "cudart" && stem != "cublas" && stem != "cublaslt") return 0;
-  return library.major >= 50 ? library.major / 10 : library.major;
-}
-
-}  // namespace
 
 Host::Host(const os::LoadedLibrary& client, os::Places path, const Python& python)
-    : oldest_accepted(oldest_accepted_by(client.file)),
+    : accepted(accepted_by(client.file)),
       system_path(std::move(path)),
       order(client.file, system_path, python) {
   for (const std::string& name : client.needed) {
@@ -48,8 +36,8 @@ Host Host::of_this_process(int level, const void* caller) {
     std::erase_if(host.system_path,
                   [](auto& place) { return place.origin == os::Origin::library_path; });
   }
-  if (&calling != &client) {
-    host.oldest_accepted = std::max(host.oldest_accepted, oldest_accepted_by(calling.file));
+  if (const auto callers = &calling != &client ? accepted_by(calling.file) : std::nullopt) {
+    if (!host.accepted || host.accepted->oldest < callers->oldest) host.accepted = callers;
   }
   for (const os::LoadedLibrary& library : loaded) {
     if (host.cuda_major == 0) host.cuda_major = cuda_major_in(library.name);

@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "loader/client/client.h"
-#include "loader/formats/version.h"
+#include "loader/client/frameworks.h"
 #include "loader/places/places.h"
 
 namespace cudnnshim::loader {
@@ -19,8 +18,8 @@ struct Host {
   [[nodiscard]] const os::LoadedLibrary* loaded_as(std::string_view name) const;
 
   std::vector<os::LoadedLibrary> loaded;
-  int cuda_major = 0;                      // The client's, or 0 when unknown.
-  std::optional<Version> oldest_accepted;  // Of its major, by the client's framework.
+  int cuda_major = 0;                // The client's, or 0 when unknown.
+  std::optional<Accepted> accepted;  // By the client's framework.
   os::Places system_path;
   SearchOrder order;
 };

@@ -49,11 +49,6 @@ GpuCode gpu_code_of(LibraryFile& library) {
   }
 }
 
-std::optional<Version> release_at(const os::Path& file, int major) {
-  const auto library = LibraryFile::try_open(file);
-  return library ? release_of(file, *library, major) : std::nullopt;
-}
-
 // A wheel's engines do not say their release, so the parts around them speak for them.
 bool shows_other_release(const os::Path& folder, Version release) {
   return std::ranges::any_of(required_parts(release.major), [&](std::string_view part) {
@@ -95,7 +90,11 @@ void inspect_file(Installation& installation, const os::Path& file,
   LibraryFile library(file);
   if (file != installation.base) {
     reject_shim(library);
-    check_release(installation, file, library);
+    const bool is_told = check_release(installation, file, library);
+    if (!is_told && installation.version && !is_same(file.parent_path(), installation.folder()) &&
+        shows_other_release(file.parent_path(), *installation.version)) {
+      throw BadFile("it is of another release than " + to_text(installation.base));
+    }
   }
   if (installation.gpu_code.native.empty()) installation.gpu_code = gpu_code_of(library);
   for (const std::string& name : library->needed) {
@@ -109,6 +108,11 @@ void inspect_file(Installation& installation, const os::Path& file,
 }
 
 }  // namespace
+
+std::optional<Version> release_at(const os::Path& file, int major) {
+  const auto library = LibraryFile::try_open(file);
+  return library ? release_of(file, *library, major) : std::nullopt;
+}
 
 os::Path Installation::file_of(std::string_view part) const {
   const auto elsewhere = parts_elsewhere.find(part);
@@ -130,6 +134,11 @@ void inspect(Installation& installation, const os::Places& path, const IsAvailab
     const os::Path file = installation.file_of(part);
     const bool is_required = !installation.is_jit_edition || part == jit_part;
     if (is_required && file != installation.base) files.push_back(file);
+  }
+  if (installation.version && !installation.is_jit_edition) {
+    // Its engines do not load without the first of these.
+    const auto added = added_parts(*installation.version);
+    if (!added.empty()) files.push_back(installation.file_of(added.front()));
   }
   for (const os::Path& file : files) {
     try {

@@ -48,6 +48,9 @@ using IsAvailable = std::function<bool(const std::string& name, const os::Path& 
 // A part that is not beside the base may be on `path`, as NVIDIA's own loading allows.
 void inspect(Installation& installation, const os::Places& path, const IsAvailable& is_available);
 
+// The release that a front or a part tells, if it tells one of that major.
+std::optional<Version> release_at(const os::Path& file, int major);
+
 // Throws BadFile for a copy of the shim.
 void reject_shim(LibraryFile& library);
 

@@ -16,6 +16,11 @@ struct BadFile : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// It is for another processor, and the system passes it over.
+struct ForeignFile : BadFile {
+  using BadFile::BadFile;
+};
+
 struct Range {
   uint64_t offset = 0;
   uint64_t size = 0;
@@ -68,7 +73,11 @@ class BoundedFile {
   // A zero-terminated name.
   std::string name(uint64_t offset, uint64_t longest_name = 256) {
     require(offset, 1);
-    const std::string text = bytes(offset, std::min(longest_name, size_ - offset));
+    constexpr uint64_t usual_length = 256;
+    std::string text = bytes(offset, std::min({usual_length, longest_name, size_ - offset}));
+    if (text.find('\0') == std::string::npos) {
+      text = bytes(offset, std::min(longest_name, size_ - offset));
+    }
     return text.substr(0, text.find('\0'));
   }
 

@@ -13,10 +13,10 @@ constexpr uint16_t own_machine = 183;
 constexpr uint16_t own_machine = 62;
 #endif
 constexpr uint64_t most_dynamic_entries = 4096;
-constexpr uint64_t longest_path = 2048;
+constexpr uint64_t longest_path = 256 << 10;  // TensorFlow's is over 20 KB.
 constexpr uint32_t longest_chain = 4096;
 
-enum SegmentType : uint32_t { load_segment = 1, dynamic_segment = 2 };
+enum SegmentType : uint32_t { load_segment = 1, dynamic_segment = 2, interpreter_segment = 3 };
 enum Tag : uint64_t {
   end_tag = 0,
   needed_tag = 1,
@@ -64,12 +64,15 @@ class Elf final : public Image {
     strings_ = table(strings_tag).value_or(0);
     symbols_ = table(symbols_tag).value_or(0);
     if (strings_ == 0 || symbols_ == 0) throw BadFile("it has no symbols");
+    for (const auto& [tag, text] : {std::pair(rpath_tag, &rpath), {runpath_tag, &runpath}}) {
+      const auto entry = std::ranges::find(dynamic_, tag, &DynamicEntry::tag);
+      if (entry != dynamic_.end()) *text = file.name(strings_ + entry->value, longest_path);
+    }
     for (const DynamicEntry& entry : dynamic_) {
       if (entry.tag == name_tag) name = file.name(strings_ + entry.value);
-      if (entry.tag == rpath_tag) rpath = file.name(strings_ + entry.value, longest_path);
-      if (entry.tag == runpath_tag) runpath = file.name(strings_ + entry.value, longest_path);
       if (entry.tag == needed_tag) needed.push_back(file.name(strings_ + entry.value));
     }
+    is_program = has_interpreter_ && name.empty();
   }
 
   std::optional<uint64_t> exported(std::string_view symbol) override {
@@ -119,10 +122,12 @@ class Elf final : public Image {
 
   void read_segments() {
     if (file_.bytes(0, 4) != "\177ELF") throw BadFile("it is not a shared library");
-    if (file_.number<uint8_t>(4) != 2) throw BadFile("it is a 32-bit library");
-    if (file_.number<uint16_t>(18) != own_machine) throw BadFile("it is for another processor");
+    if (file_.number<uint8_t>(4) != 2) throw ForeignFile("it is a 32-bit library");
+    if (file_.number<uint16_t>(18) != own_machine) throw ForeignFile("it is for another processor");
     segments_ = file_.table<Segment>(file_.number<uint64_t>(32), file_.number<uint16_t>(56));
     for (const Segment& segment : segments_) file_.require(segment.offset, segment.file_size);
+    // A library that can also be run has an interpreter too, and then it has a name.
+    has_interpreter_ = std::ranges::count(segments_, interpreter_segment, &Segment::type) != 0;
   }
 
   void read_dynamic() {
@@ -186,6 +191,7 @@ class Elf final : public Image {
   BoundedFile& file_;
   std::vector<Segment> segments_;
   std::vector<DynamicEntry> dynamic_;
+  bool has_interpreter_ = false;
   uint64_t strings_ = 0;
   uint64_t symbols_ = 0;
 };

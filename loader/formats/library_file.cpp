@@ -1,17 +1,15 @@
 #include "loader/formats/library_file.h"
 
-#include "loader/os/os.h"
+#include "loader/os/listing.h"
 
 namespace cudnnshim::loader {
 namespace {
 
 std::ifstream opened(const std::filesystem::path& path) {
-  // Opening a named pipe would wait for ever.
-  std::error_code error;
-  if (!is_regular_file(path, error)) throw BadFile("it is missing");
+  if (!os::is_plain_file(path)) throw BadFile("it is missing");
   std::ifstream stream;
   stream.rdbuf()->pubsetbuf(nullptr, 0);  // BoundedFile has its own.
-  stream.open(path, std::ios::binary);
+  stream.open(os::openable(path), std::ios::binary);
   return stream;
 }
 
@@ -24,8 +22,7 @@ LibraryFile::LibraryFile(const std::filesystem::path& path)
 }
 
 std::unique_ptr<LibraryFile> LibraryFile::try_open(const std::filesystem::path& path) {
-  std::error_code error;
-  if (!is_regular_file(path, error)) return nullptr;  // The usual case, and throwing is slow.
+  if (!os::is_plain_file(path)) return nullptr;  // The usual case, and throwing is slow.
   try {
     auto library = std::make_unique<LibraryFile>(path);
     (*library)->exported("cudnnCreate");  // Shows a damaged table now, and not in the caller.
@@ -35,18 +32,21 @@ std::unique_ptr<LibraryFile> LibraryFile::try_open(const std::filesystem::path& 
   }
 }
 
-std::string LibraryFile::first_mentioned(const std::vector<std::string>& texts) {
-  constexpr uint64_t piece = 4 << 20;
-  constexpr uint64_t overlap = 64;
-  auto best = texts.end();
+void LibraryFile::read_constants(const std::function<void(std::string_view)>& take) {
+  constexpr uint64_t piece = 256 << 10;
   const Range strings = image_->section(os::is_windows ? ".rdata" : ".rodata").value_or(Range{});
-  for (uint64_t at = 0; at < strings.size && best != texts.begin(); at += piece) {
-    const std::string bytes =
-        contents_.bytes(strings.offset + at, std::min(piece + overlap, strings.size - at));
-    best = std::find_if(texts.begin(), best, [&](const std::string& text) {
-      return bytes.find(text) != std::string::npos;
-    });
+  for (uint64_t at = 0; at < strings.size; at += piece) {
+    take(contents_.bytes(strings.offset + at, std::min(piece + longest_text, strings.size - at)));
   }
+}
+
+std::string LibraryFile::first_mentioned(const std::vector<std::string>& texts) {
+  auto best = texts.end();
+  read_constants([&](std::string_view bytes) {
+    best = std::find_if(texts.begin(), best, [&](const std::string& text) {
+      return bytes.find(text) != std::string_view::npos;
+    });
+  });
   return best != texts.end() ? *best : "";
 }
 

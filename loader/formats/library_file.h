@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,7 @@ class Image {
 
   std::string name;  // The SONAME, or the name in a DLL's export table.
   std::vector<std::string> needed;
+  bool is_program = false;
   std::string rpath;  // ELF only, as `runpath` is.
   std::string runpath;
 };
@@ -45,6 +47,9 @@ class LibraryFile {
   // Null, and no exception, for what is no library for this machine.
   static std::unique_ptr<LibraryFile> try_open(const std::filesystem::path& path);
 
+  static constexpr size_t longest_text = 1024;
+  // Gives all its constants in pieces, which overlap by that much.
+  void read_constants(const std::function<void(std::string_view)>& take);
   // The first of the texts that its constants hold, or nothing. It reads all of those.
   std::string first_mentioned(const std::vector<std::string>& texts);
 

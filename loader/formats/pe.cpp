@@ -13,6 +13,7 @@ constexpr uint16_t own_machine = 0xAA64;
 constexpr uint16_t own_machine = 0x8664;
 #endif
 constexpr uint16_t x86_machine = 0x14C;
+constexpr uint16_t dll_flag = 0x2000;
 constexpr uint16_t most_sections = 96;
 constexpr uint64_t most_imports = 1024;
 constexpr uint64_t most_symbols = 100'000;
@@ -137,8 +138,9 @@ class Pe final : public Image {
     const uint64_t header = file_.number<uint32_t>(60);
     if (file_.number<uint32_t>(header) != 0x4550) throw BadFile("it is not a DLL");
     const auto machine = file_.number<uint16_t>(header + 4);
-    if (machine == x86_machine) throw BadFile("it is a 32-bit library");
-    if (machine != own_machine) throw BadFile("it is for another processor");
+    if (machine == x86_machine) throw ForeignFile("it is a 32-bit library");
+    if (machine != own_machine) throw ForeignFile("it is for another processor");
+    is_program = (file_.number<uint16_t>(header + 22) & dll_flag) == 0;
     const auto count = file_.number<uint16_t>(header + 6);
     if (count > most_sections) throw BadFile("it is damaged");
     sections_ = file_.table<Section>(header + 24 + file_.number<uint16_t>(header + 20), count);

@@ -24,7 +24,10 @@ struct Finished {
   std::string output;  // Of stdout and stderr.
 };
 
-// Runs the tool itself. The arguments must need no quoting.
+// Runs a program with nothing to read. Throws std::system_error if no process can be made.
+Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
+                      std::chrono::seconds limit);
+// The same for the tool itself.
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit);
 
 // Runs the command that ends the tool's own arguments, in the tool's place, and gives its exit

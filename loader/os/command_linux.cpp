@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,17 +9,9 @@
 #include <thread>
 
 #include "loader/os/command.h"
+#include "loader/os/spawn_linux.h"
 
 namespace cudnnshim::os {
-namespace {
-
-std::vector<char*> c_strings(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
-  return pointers;
-}
-
-}  // namespace
 
 std::vector<std::string> own_arguments(int count, char** arguments) {
   return {arguments + 1, arguments + count};
@@ -29,13 +22,19 @@ void set_variable(const char* name, const std::string& value) { setenv(name, val
 bool prepare_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit) {
-  std::vector<std::string> command{"/proc/self/exe"};
+  return run_captured("/proc/self/exe", arguments, limit);
+}
+
+Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
+                      std::chrono::seconds limit) {
+  std::vector<std::string> command{program};
   command.insert(command.end(), arguments.begin(), arguments.end());
   const std::vector<char*> words = c_strings(command);
   std::FILE* output = std::tmpfile();
   const pid_t child = output != nullptr ? fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child == 0) {
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(fileno(output), STDOUT_FILENO);
     dup2(fileno(output), STDERR_FILENO);
     execv(words[0], words.data());
@@ -51,9 +50,7 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
     finished.timed_out = std::chrono::steady_clock::now() > deadline;
   }
   if (finished.timed_out) kill(child, SIGKILL);
-  if (WIFSIGNALED(status)) finished.ending = "signal " + std::to_string(WTERMSIG(status));
-  if (WEXITSTATUS(status) != 0)
-    finished.ending = "exit code " + std::to_string(WEXITSTATUS(status));
+  finished.ending = ending_of(status);
 
   std::array<char, 4096> text{};
   std::rewind(output);

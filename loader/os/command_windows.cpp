@@ -1,26 +1,26 @@
 #include <windows.h>
 
 #include <array>
-#include <sstream>
 #include <system_error>
 
 #include "loader/os/command.h"
 #include "loader/os/libraries.h"
+#include "loader/os/spawn_windows.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::os {
 namespace {
 
-// Windows passes one line, and programs split it in their own ways, so it is passed on untouched.
-std::wstring command_line(size_t words) {
-  const std::wstring line = GetCommandLineW();
-  int count = 0;
-  for (size_t at = line.find(L"-- "); at != std::wstring::npos; at = line.find(L"-- ", at + 1)) {
-    std::wstring rest = line.substr(line.find_first_not_of(L' ', at + 2));
-    LocalFree(CommandLineToArgvW((L"x " + rest).c_str(), &count));
-    if (static_cast<size_t>(count) == words + 1) return rest;
+// As the C runtime takes it apart again.
+std::wstring as_argument(const std::wstring& word) {
+  std::wstring text = L"\"";
+  size_t backslashes = 0;
+  for (const wchar_t c : word) {
+    if (c == L'"') text.append(backslashes + 1, L'\\');
+    backslashes = c == L'\\' ? backslashes + 1 : 0;
+    text += c;
   }
-  throw std::invalid_argument("put -- before the command");
+  return text.append(backslashes, L'\\') + L'"';
 }
 
 }  // namespace
@@ -44,9 +44,13 @@ bool prepare_terminal() {
 }
 
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit) {
-  const Path program = loaded_libraries().front().file;
-  std::wstring line = L"cudnnshim";
-  for (const std::string& word : arguments) line += L' ' + to_path(word).native();
+  return run_captured(loaded_libraries().front().file, arguments, limit);
+}
+
+Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
+                      std::chrono::seconds limit) {
+  std::wstring line = as_argument(program.native());
+  for (const std::string& word : arguments) line += L' ' + as_argument(to_path(word).native());
 
   std::array<char, 4096> text{};
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
@@ -61,19 +65,16 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
   PROCESS_INFORMATION child{};
   if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr,
                       &startup, &child)) {
-    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
-                            "cannot start a process");
+    const auto error = static_cast<int>(GetLastError());
+    CloseHandle(output);
+    throw std::system_error(error, std::system_category(), "cannot start a process");
   }
 
   Finished finished;
   const auto milliseconds = static_cast<DWORD>(std::chrono::milliseconds(limit).count());
   finished.timed_out = WaitForSingleObject(child.hProcess, milliseconds) == WAIT_TIMEOUT;
   if (finished.timed_out) TerminateProcess(child.hProcess, 1);
-  if (DWORD code = 0; GetExitCodeProcess(child.hProcess, &code) && code != 0) {
-    std::ostringstream ending;
-    ending << "exit code " << std::showbase << (code > 0xFFFF ? std::hex : std::dec) << code;
-    finished.ending = ending.str();
-  }
+  if (DWORD code = 0; GetExitCodeProcess(child.hProcess, &code)) finished.ending = ending_of(code);
   DWORD size = 0;
   SetFilePointer(output, 0, nullptr, FILE_BEGIN);
   while (ReadFile(output, text.data(), text.size(), &size, nullptr) && size != 0) {

@@ -49,6 +49,9 @@ using Places = std::vector<Place>;
 // loaded is taken to have the program's own folders.
 Places search_path(const Path& client);
 
+// Whether the loader cache lists the file. One that was copied to its folder since is not found.
+bool is_in_loader_cache(const Path& file);
+
 // Folders that often hold cuDNN, CUDA or the driver without being on the search path.
 Places usual_places();
 

@@ -116,6 +116,11 @@ Places search_path(const Path& client) {
   return places;
 }
 
+bool is_in_loader_cache(const Path& file) {
+  const std::string cache = text_of("/etc/ld.so.cache");
+  return cache.find(file.native() + '\0') != std::string::npos;
+}
+
 Places usual_places() {
   Places places;
   for (const auto& [variable, origin] :

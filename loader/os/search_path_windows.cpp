@@ -18,6 +18,8 @@ Places search_path(const Path& client) {
   return places;
 }
 
+bool is_in_loader_cache(const Path& /*file*/) { return false; }
+
 Places usual_places() {
   Places places;
   const auto add_toolkit = [&](const Path& root, Origin origin) {

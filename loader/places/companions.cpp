@@ -15,7 +15,7 @@ namespace {
 bool is_zlib(const std::string& stem) { return stem == "z" || stem.starts_with("zlib"); }
 
 void add_wheel_folders(const os::Path& nvidia, std::vector<os::Path>& folders) {
-  for (const os::Path& package : entries_of(nvidia, "cu")) {
+  for (const os::Path& package : entries_of(nvidia)) {
     if (os::is_windows) {
       folders.insert(folders.end(), {package / "bin", package / "bin" / "x86_64"});
     } else {
@@ -56,6 +56,12 @@ bool is_companion(const std::string& name) {
   return is_zlib(stem) || stem == "cublas" || stem == "cublaslt" || stem == "nvrtc";
 }
 
+std::vector<os::Path> wheel_folders(const SearchOrder& order) {
+  std::vector<os::Path> folders;
+  for (const os::Path& root : order.wheel_roots) add_wheel_folders(root, folders);
+  return folders;
+}
+
 bool is_virtual(const std::string& name) {
   const std::string lower = lower_case(name);
   return lower.starts_with("api-ms-") || lower.starts_with("ext-ms-");
@@ -69,7 +75,7 @@ Companions::Companions(const os::Places& system_path, const SearchOrder& order) 
            !(os::is_windows && place.path / "" == own);
   };
   std::ranges::copy_if(system_path, std::back_inserter(system_path_), is_searched);
-  for (const os::Path& root : order.wheel_roots) add_wheel_folders(root, folders_);
+  folders_ = wheel_folders(order);
   for (const os::Place& place : order.places) {
     if (is_searched(place)) folders_.push_back(place.path);
   }

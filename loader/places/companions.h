@@ -36,6 +36,9 @@ class Companions {
 // Whether cuDNN must be helped to a library of that name. The system's own are left to the system.
 bool is_companion(const std::string& name);
 
+// The library folders of NVIDIA's wheels.
+std::vector<os::Path> wheel_folders(const SearchOrder& order);
+
 // Windows makes up DLLs of some names, which have no file.
 bool is_virtual(const std::string& name);
 

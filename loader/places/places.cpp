@@ -145,7 +145,9 @@ constexpr std::array search_steps{
 
 SearchOrder::SearchOrder(const os::Path& client, const Places& system_path, const Python& python) {
   Python trusted{{}, python.prefixes};
-  for (const os::Path& packages : python.package_folders) {
+  std::vector<os::Path> all = python.package_folders;
+  all.insert(all.end(), python.added_folders.begin(), python.added_folders.end());
+  for (const os::Path& packages : all) {
     if (is_open_to_strangers(packages)) {
       append(refused, wheels_in(packages, Origin::python_packages));
       continue;

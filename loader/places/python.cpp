@@ -77,7 +77,31 @@ class Layout {
   std::string minor_;
 };
 
-// Catches what a .pth file or the program has added to sys.path.
+// The lines that are code are not run. setuptools' own keeps its folders in a module beside it.
+std::vector<os::Path> folders_added_in(const os::Path& packages) {
+  std::vector<os::Path> folders;
+  const auto add = [&](const std::string& text) {
+    std::error_code error;
+    const os::Path folder = packages / to_path(text);
+    if (is_directory(folder, error)) folders.push_back(canonical(folder, error));
+  };
+  for (const os::Path& file : entries_of(packages)) {
+    const bool is_finder = to_text(file.filename()).starts_with("__editable__");
+    if (file.extension() != ".pth" && !is_finder) continue;
+    for (const std::string& line : split_list(text_of(file), '\n')) {
+      if (file.extension() == ".pth") {
+        if (!line.starts_with('#') && !line.starts_with("import ")) add(line);
+      } else if (line.starts_with("MAPPING")) {
+        for (const std::string& word : split_list(line, '\'')) {
+          if (to_path(word).is_absolute()) add(word);
+        }
+      }
+    }
+  }
+  return folders;
+}
+
+// Catches what the program has added to sys.path.
 void add_folders_in_use(std::span<const os::LoadedLibrary> loaded, std::vector<os::Path>& folders) {
   for (const os::LoadedLibrary& library : loaded) {
     const os::Path folder = package_folder_of(library.file);
@@ -117,6 +141,11 @@ Python python_in(const os::Path& program_folder, std::string_view version,
     add_prefix(!venv.empty()         ? Layout::prefix_of(to_path(venv["home"]))
                : real_prefix.empty() ? prefix
                                      : real_prefix);
+  }
+  for (const os::Path& packages : python.package_folders) {
+    // Python reads no .pth files in the folders of PYTHONPATH.
+    if (package_folder_of(packages) != packages || is_open_to_strangers(packages)) continue;
+    std::ranges::copy(folders_added_in(packages), std::back_inserter(python.added_folders));
   }
   return python;
 }

@@ -12,6 +12,7 @@ namespace cudnnshim::loader {
 struct Python {
   std::vector<os::Path> package_folders;  // In the order of sys.path, as far as that is known.
   std::vector<os::Path> prefixes;
+  std::vector<os::Path> added_folders{};  // By .pth files, as for an editable install.
 };
 
 // The site-packages or dist-packages that the file lies in, or nothing.

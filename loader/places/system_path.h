@@ -5,6 +5,7 @@
 #include <string>
 
 #include "loader/formats/library_file.h"
+#include "loader/os/listing.h"
 #include "loader/os/search_path.h"
 
 namespace cudnnshim::loader {
@@ -17,6 +18,12 @@ os::Places search_path_of(const os::Path& file, LibraryFile& library, os::Places
 inline os::Path file_in(const os::Place& place, const os::Path& name) {
   return place.path.filename() == name ? place.path : place.path / name;
 }
+
+// Whether the system would try that file of the place's.
+bool is_offered(const os::Place& place, const os::Path& file);
+
+// Whether it is one of Windows' own DLLs, whose needs are Windows' to meet.
+bool is_of_windows(const os::Places& path, const os::Path& file);
 
 // The first library of that name.
 std::optional<os::Path> find_on(const os::Places& path, const std::string& name);

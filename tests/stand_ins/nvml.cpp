@@ -1,5 +1,7 @@
 // NVML for the GPUs in FAKE_GPUS, such as "61,86", and the driver in FAKE_CUDA, such as 11040.
+// It starts with the status in FAKE_NVML_STATUS.
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
@@ -16,7 +18,7 @@ std::string_view gpus() { return variable("FAKE_GPUS"); }
 
 }  // namespace
 
-FAKE_EXPORT int nvmlInit_v2() { return 0; }
+FAKE_EXPORT int nvmlInit_v2() { return std::atoi(variable("FAKE_NVML_STATUS")); }
 FAKE_EXPORT int nvmlShutdown() { return 0; }
 
 FAKE_EXPORT int nvmlSystemGetCudaDriverVersion_v2(int* version) {
@@ -49,5 +51,11 @@ FAKE_EXPORT int nvmlDeviceGetHandleByIndex_v2(unsigned index, const char** devic
 FAKE_EXPORT int nvmlDeviceGetCudaComputeCapability(const char* device, int* major, int* minor) {
   *major = std::atoi(device) / 10;
   *minor = std::atoi(device) % 10;
+  return 0;
+}
+
+// "GPU-" and its compute capability.
+FAKE_EXPORT int nvmlDeviceGetUUID(const char* device, char* text, unsigned size) {
+  std::snprintf(text, size, "GPU-%d", std::atoi(device));
   return 0;
 }

@@ -1,15 +1,21 @@
-// Examines a target. The result is a plain value, which the two reports show.
+// The third step: where today falls short of the needs, the GPU and the driver. The result is a
+// plain value, which the two reports show.
 #pragma once
 
-#include "loader/cli/doctor/doctor.h"
+#include <deque>
+
 #include "loader/cli/doctor/findings.h"
+#include "loader/cli/doctor/machine.h"
+#include "loader/cli/doctor/today.h"
+#include "loader/cli/doctor/trial.h"
 #include "loader/cli/target/imports.h"
 #include "loader/loader.h"
 
 namespace cudnnshim::cli {
 
-enum class Tried { no, loads, convolves };
+enum class Verdict { works, fails, unknown };
 
+// What the shim would choose.
 struct LevelChoice {
   int level;
   std::vector<loader::Candidate> candidates;  // Best first, and then those that are too old.
@@ -18,23 +24,24 @@ struct LevelChoice {
   Tried tried = Tried::no;
 };
 
-struct ServedClient {
-  const Client* client;
-  ImportsSorted imports;
-  bool has_shim_in_front;
+struct ExaminedClient {
+  ClientNeeds needs;
+  Today today;
+  ImportsSorted imports{};
+  Tried tried = Tried::no;  // Its cuDNN of today.
 };
 
-// It points into its target.
+// It points into its target and its machine, and its findings point into its clients.
 struct Diagnosis {
-  [[nodiscard]] bool is_healthy() const;
+  [[nodiscard]] Verdict verdict() const;
 
   const Target& target;
-  loader::Gpus gpus;
-  std::vector<ServedClient> clients{};
+  const Machine& machine;
+  std::deque<ExaminedClient> clients{};
   std::vector<LevelChoice> choices{};
   std::vector<Finding> findings{};
 };
 
-Diagnosis diagnose(const Target& target, const DoctorOptions& options);
+Diagnosis diagnose(const Target& target, const Machine& machine, const DoctorOptions& options);
 
 }  // namespace cudnnshim::cli

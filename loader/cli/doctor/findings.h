@@ -1,11 +1,12 @@
-// What the doctor can find, and what it can propose. wording.h turns them into text.
+// What the doctor can find. wording.h turns it into text.
 #pragma once
 
 #include <chrono>
 #include <variant>
 
 #include "loader/choose/known_faults.h"
-#include "loader/cli/target/target.h"
+#include "loader/cli/doctor/actions.h"
+#include "loader/cli/target/needs.h"
 #include "loader/find/installation.h"
 #include "loader/os/command.h"
 
@@ -15,16 +16,65 @@ namespace cause {
 
 using loader::Installation;
 
-struct NoGpu {};
-struct NoClient {};
+// Of these the report needs to know no more than it does.
+enum class Plain {
+  no_gpu,
+  gpus_hidden,
+  gpu_order_assumed,
+  no_nvml,
+  no_cuda_driver,
+  driver_fails,
+  no_client,
+  command_failed,
+  name_not_seen,
+  version_not_seen,
+  static_client,
+  works_without_shim,
+  no_nvrtc,
+};
+
+struct StubDriver {
+  os::Path file;
+};
+struct CudaTooNew {
+  int cuda_major;
+};
 struct NoUsableCudnn {
   std::vector<loader::Problem> passed_over;
 };
-struct BadPart {
-  loader::Problem part;
+struct GetsNoCudnn {
+  loader::Gap gap;  // Of the front, or of a part.
+  int level;
+  os::Path elsewhere;  // A cuDNN that would do.
+};
+struct Incomplete {
+  Installation cudnn;
 };
 struct Misfit {
   Installation cudnn;
+};
+struct OtherMajor {
+  Installation cudnn;
+  int level;
+};
+struct VersionRefused {
+  Version told;
+  os::Path front;
+  loader::Accepted accepted;
+};
+struct AbsentFunctions {
+  os::Path front;
+  std::vector<std::string> names;
+};
+struct FailedTrial {
+  Installation cudnn;
+  os::Finished child;
+  std::chrono::seconds limit;
+};
+struct MissingLibraries {
+  enum class Where { nowhere, off_the_path, not_cudas };
+  std::vector<loader::Gap> gaps;
+  Where where;
 };
 struct NoMachineCode {
   Installation cudnn;
@@ -36,74 +86,37 @@ struct ComputesWrongly {
 struct NoCublas {
   Installation cudnn;
 };
-struct OlderThanLevel {
-  Installation cudnn;
-  int level;
-};
-struct FailedTrial {
-  Installation cudnn;
-  os::Finished child;
-  std::chrono::seconds limit;
-};
-struct OffSearchPath {
-  os::Path folder;
-};
-struct StrayPart {
+// What would go wrong for a program that used the chosen cuDNN without the shim.
+struct Hazard {
+  enum class Kind { off_search_path, stray_part, no_zlib } kind;
   os::Path file;
 };
-struct NoZlib {
-  os::Path part;
-};
-struct StaticClient {
-  const Client* client;
-};
-struct UnknownFunction {
-  const Client* client;
-  std::string function;
-};
-struct WorksWithoutShim {
-  const Client* client;
-};
-struct GetsOtherCudnn {
-  const Client* client;
-  os::Path front;
-};
-struct GetsNoCudnn {
-  const Client* client;
+struct Unread {
+  loader::Problem file;
 };
 struct InstallUndone {
   std::string how;
 };
 
-using Any = std::variant<NoGpu, NoClient, NoUsableCudnn, BadPart, Misfit, NoMachineCode,
-                         ComputesWrongly, NoCublas, OlderThanLevel, FailedTrial, OffSearchPath,
-                         StrayPart, NoZlib, StaticClient, UnknownFunction, WorksWithoutShim,
-                         GetsOtherCudnn, GetsNoCudnn, InstallUndone>;
+using Any =
+    std::variant<Plain, StubDriver, CudaTooNew, NoUsableCudnn, GetsNoCudnn, Incomplete, Misfit,
+                 OtherMajor, VersionRefused, AbsentFunctions, FailedTrial, MissingLibraries,
+                 NoMachineCode, ComputesWrongly, NoCublas, Hazard, Unread, InstallUndone>;
 
 }  // namespace cause
 
-namespace action {
-
-struct None {};
-struct GetFittingCudnn {};
-struct GetAgain {
-  loader::Installation cudnn;
+enum class Severity {
+  detail,  // A note that only the long report has.
+  note,
+  unseen,  // It may hide a problem.
+  problem,
 };
-struct GetCublas {
-  int cuda_major;
-};
-struct PutShimInFront {};
-
-using Any = std::variant<None, GetFittingCudnn, GetAgain, GetCublas, PutShimInFront>;
-
-}  // namespace action
-
-enum class Severity { note, problem };
 
 struct Finding {
   Severity severity;
   cause::Any cause;
-  action::Any fix{};
+  Plan fix{};
+  std::vector<const ClientNeeds*> clients{};  // All that share it.
 };
 
 }  // namespace cudnnshim::cli

@@ -59,16 +59,20 @@ Json choice_json(const LevelChoice& choice) {
           {"confirmed", tried_text(choice.tried)}};
 }
 
-Json client_json(const ServedClient& served) {
+Json client_json(const ExaminedClient& examined) {
   constexpr std::array linkings{"linked", "bundled", "cudnnshim", "by_name", "static"};
-  const Client& client = *served.client;
-  return {{"file", to_text(client.library.file)},
-          {"level", client.linking != Linking::statically ? Json(client.level) : Json()},
+  const Client& client = *examined.needs.client;
+  const Today& today = examined.today;
+  const auto text = [](const os::Path& file) { return to_text(file.lexically_normal()); };
+  return {{"file", text(client.library.file)},
+          {"level", today.level != 0 ? Json(today.level) : Json()},
           {"linking", linkings.at(static_cast<size_t>(client.linking))},
-          {"shim_in_front", served.has_shim_in_front},
-          {"forwarded", served.imports.forwarded},
-          {"adapted", served.imports.adapted},
-          {"refused", served.imports.refused}};
+          {"shim_in_front", today.has_shim},
+          {"forwarded", examined.imports.forwarded},
+          {"adapted", examined.imports.adapted},
+          {"refused", examined.imports.refused},
+          {"gets", today.cudnn ? Json(text(today.cudnn->folder())) : Json()},
+          {"libraries", array_of(today.libraries, text)}};
 }
 
 Json framework_json(const Framework& each) {
@@ -77,7 +81,11 @@ Json framework_json(const Framework& each) {
 }
 
 Json finding_json(const WordedFinding& each) {
-  return {{"severity", severity_text(each.severity)}, {"cause", each.cause}, {"fix", each.fix}};
+  return {{"severity", each.severity == Severity::problem ? "problem" : "note"},
+          {"cause", each.cause},
+          {"fix", each.fix},
+          {"error", each.error},
+          {"unseen", each.severity == Severity::unseen}};
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the report is.
@@ -90,12 +98,18 @@ void hide_home(Json& value) {
 }  // namespace
 
 std::string report_json(const Diagnosis& diagnosis) {
+  constexpr std::array verdicts{"works", "fails", "unknown"};
+  Json clients = Json::array();
+  for (const ExaminedClient& each : diagnosis.clients) {
+    if (each.needs.client->linking != Linking::none) clients.push_back(client_json(each));
+  }
   Json report{{"schema", schema},
-              {"healthy", diagnosis.is_healthy()},
-              {"target", to_text(diagnosis.target.path)},
-              {"machine", machine_json(diagnosis.gpus)},
+              {"healthy", diagnosis.verdict() != Verdict::fails},
+              {"verdict", verdicts.at(static_cast<size_t>(diagnosis.verdict()))},
+              {"target", target_text(diagnosis.target)},
+              {"machine", machine_json(diagnosis.machine.gpus)},
               {"frameworks", array_of(diagnosis.target.frameworks, framework_json)},
-              {"clients", array_of(diagnosis.clients, client_json)},
+              {"clients", clients},
               {"choices", array_of(diagnosis.choices, choice_json)},
               {"findings", array_of(worded_findings(diagnosis), finding_json)}};
   hide_home(report);

@@ -19,38 +19,59 @@ class Page {
     text_.append(start).append(without_home(std::move(text))) += '\n';
   }
 
-  void machine(const loader::Gpus& gpus) {
+  void machine(const loader::Gpus& gpus, bool is_long) {
+    std::vector<std::string> kinds;
     for (size_t i = 0; i < gpus.architectures.size(); ++i) {
-      line("GPU: " + gpus.names[i] + ", compute capability " +
-           loader::capability(gpus.architectures[i]));
+      const std::string kind =
+          gpus.names[i] + ", compute capability " + loader::capability(gpus.architectures[i]);
+      if (is_long || std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
     }
+    if (!kinds.empty()) line("GPU: " + joined(kinds, "; "));
     if (gpus.cuda_major == 0) return;
+    line("Driver: " + (gpus.driver.empty() ? "" : gpus.driver + ", ") + "for CUDA up to " +
+         cuda_text(gpus));
+    if (!is_long) return;
     const loader::Fitting fits = fitting_release(gpus);
-    line("Driver: " + gpus.driver + ", for CUDA up to " + cuda_text(gpus));
     line(fits.summary);
     if (!fits.pip.empty()) line("  pip install " + fits.pip);
     if (!fits.conda.empty()) line("  conda install -c conda-forge " + fits.conda);
   }
 
-  void client(const ServedClient& served) {
-    const Client& client = *served.client;
-    const ImportsSorted& imports = served.imports;
-    line("Client: " + to_text(client.library.file));
-    if (client.linking == Linking::statically) return;
-    const std::string start = "  level " + std::to_string(client.level) + ", the shim is " +
-                              (served.has_shim_in_front ? "" : "not ") + "in front; ";
-    if (client.linking == Linking::by_name) {
-      return line("it opens cuDNN when it runs, so its calls are not known", start);
+  // A line for each cuDNN, with all that get it.
+  void what_they_get(const std::deque<ExaminedClient>& clients) {
+    std::map<std::string, std::vector<const ClientNeeds*>> by_cudnn;
+    for (const ExaminedClient& each : clients) {
+      if (!each.today.cudnn) continue;
+      const loader::Installation& cudnn = *each.today.cudnn;
+      by_cudnn["cuDNN " + release_text(cudnn) + " in " +
+               to_text(cudnn.folder().lexically_normal()) +
+               (each.today.has_shim ? ", through the shim," : "")]
+          .push_back(&each.needs);
     }
-    line(std::to_string(imports.forwarded.size()) + " imports forwarded, " +
-             std::to_string(imports.adapted.size()) + " adapted, " +
-             std::to_string(imports.refused.size()) + " refused",
-         start);
-    if (!imports.adapted.empty()) line("  adapted: " + joined(imports.adapted, ", "));
-    for (const std::string& refused : imports.refused) line("  refused: " + refused);
+    for (const auto& [cudnn, users] : by_cudnn) line(cudnn + " serves " + names_of(users));
   }
 
-  void candidate(const loader::Candidate& candidate, bool is_chosen) {
+  void client(const ExaminedClient& examined) {
+    const Client& client = *examined.needs.client;
+    const ImportsSorted& imports = examined.imports;
+    line("Client: " + to_text(client.library.file));
+    if (examined.today.level != 0) {
+      line(client.linking == Linking::by_name
+               ? "it opens cuDNN when it runs, so its calls are not known"
+               : std::to_string(imports.forwarded.size()) + " imports forwarded, " +
+                     std::to_string(imports.adapted.size()) + " adapted, " +
+                     std::to_string(imports.refused.size()) + " refused",
+           "  level " + std::to_string(examined.today.level) + ", the shim is " +
+               (examined.today.has_shim ? "" : "not ") + "in front; ");
+    }
+    if (!imports.adapted.empty()) line("  adapted: " + joined(imports.adapted, ", "));
+    for (const std::string& refused : imports.refused) line("  refused: " + refused);
+    for (const os::Path& file : examined.today.libraries)
+      line("  gets " + to_text(file.lexically_normal()));
+    if (examined.tried != Tried::no) line(tried_text(examined.tried), "  Tried: ");
+  }
+
+  void candidate(const loader::Candidate& candidate, bool is_chosen, bool is_long = true) {
     const loader::Installation& cudnn = candidate.installation;
     std::string text = release_text(cudnn) + (cudnn.is_jit_edition ? " JIT" : "");
     if (const int cuda = cudnn.gpu_code.cuda_major) text += " for CUDA " + std::to_string(cuda);
@@ -58,12 +79,13 @@ class Page {
     text += cudnn.faults.empty() ? ", complete: " : ", incomplete: ";
     line(text + to_text(cudnn.folder()) + " (" + loader::origin_text(cudnn.found_in) + ')',
          is_chosen ? "* " : "  ");
+    if (!is_long) return;
     line(candidate.verdict, is_chosen ? "    chosen: " : "    not chosen: ");
     for (const std::string& fault : fault_texts(cudnn)) line("    " + fault);
   }
 
   void choice(const LevelChoice& choice) {
-    line("cuDNN for level " + std::to_string(choice.level) +
+    line("The shim's cuDNN for level " + std::to_string(choice.level) +
          (choice.candidates.empty() ? ": none" : ":"));
     for (const loader::Candidate& each : choice.candidates) {
       candidate(each, choice.has_chosen && &each == choice.candidates.data());
@@ -74,34 +96,88 @@ class Page {
     if (choice.tried != Tried::no) line(tried_text(choice.tried), "  Tried: ");
   }
 
+  // Leaves so many lines, of which the last tells of the rest.
+  void shorten(int most) {
+    if (std::ranges::count(text_, '\n') <= most) return;
+    size_t end = 0;
+    for (int i = 1; i < most; ++i) end = text_.find('\n', end) + 1;
+    text_.resize(end);
+    line("There is more: add --verbose");
+  }
+
   std::string take() { return std::move(text_); }
 
  private:
   std::string text_;
 };
 
+std::string verdict_sentence(const Diagnosis& diagnosis) {
+  const Target& target = diagnosis.target;
+  const std::string subject =
+      target.command.empty() ? target_text(target) : '`' + target_text(target) + '`';
+  const bool is_program = !target.clients.empty();
+  if (diagnosis.verdict() == Verdict::unknown) {
+    return "No problem was found" + (subject.empty() ? "" : " with " + subject) +
+           ", but not all could be seen.";
+  }
+  if (diagnosis.verdict() == Verdict::works) {
+    return is_program
+               ? subject + " gets CUDA libraries that load and fit."
+               : "There is a complete cuDNN" + (subject.empty() ? "" : " for " + subject) + '.';
+  }
+  std::vector<const ClientNeeds*> failing;
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.severity != Severity::problem) continue;
+    if (finding.clients.empty())
+      return is_program ? subject + " will fail on the GPU." : "Programs that use cuDNN will fail.";
+    failing.insert(failing.end(), finding.clients.begin(), finding.clients.end());
+  }
+  const std::string who = names_of(failing);
+  return who + " will fail on the GPU" + (who.starts_with(subject) ? "." : ", in " + subject + '.');
+}
+
 }  // namespace
 
-std::string report_text(const Diagnosis& diagnosis, bool has_colour) {
+std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool has_colour) {
   const auto coloured = [&](const char* code, const std::string& word) {
-    return has_colour ? "\033[" + (code + ('m' + word)) + "\033[0m" : word;
+    return (has_colour ? "\033[" + (code + ('m' + word)) + "\033[0m" : word) + ' ';
   };
   Page page;
-  page.machine(diagnosis.gpus);
+  const Verdict verdict = diagnosis.verdict();
+  page.line(verdict_sentence(diagnosis), verdict == Verdict::works ? coloured("32", "Healthy.")
+                                         : verdict == Verdict::fails
+                                             ? coloured("31", "Not healthy.")
+                                             : coloured("33", "Unknown."));
+  const std::vector<WordedFinding> findings = worded_findings(diagnosis);
+  const auto show = [&](Severity severity, const std::string& label) {
+    for (const WordedFinding& finding : findings) {
+      if (finding.severity != severity) continue;
+      page.line(finding.cause, label);
+      if (!finding.error.empty()) page.line("  error: " + finding.error);
+      if (!finding.fix.empty()) page.line("  fix: " + finding.fix);
+    }
+  };
+  show(Severity::problem, coloured("31", "problem:"));
+  show(Severity::unseen, coloured("33", "not seen:"));
+  const bool is_of_machine = diagnosis.clients.empty();
+  page.machine(diagnosis.machine.gpus, is_verbose || diagnosis.target.kind == Target::Kind::none);
+  if (verdict != Verdict::fails) page.what_they_get(diagnosis.clients);
+  if (is_of_machine && !is_verbose && diagnosis.choices[0].has_chosen) {
+    page.candidate(diagnosis.choices[0].candidates[0], true, false);
+  }
+  show(Severity::note, coloured("33", "note:"));
+  if (!is_verbose) {
+    constexpr int healthy_lines = 10;
+    if (verdict == Verdict::works) page.shorten(healthy_lines);
+    return page.take();
+  }
+  show(Severity::detail, coloured("33", "note:"));
   for (const loader::Framework& each : diagnosis.target.frameworks) {
     page.line(each.name + ' ' + each.version + " was built with " +
               (each.cudnn.empty() ? "" : "cuDNN " + each.cudnn + " and ") + "CUDA " + each.cuda);
   }
-  for (const ServedClient& client : diagnosis.clients) page.client(client);
+  for (const ExaminedClient& client : diagnosis.clients) page.client(client);
   for (const LevelChoice& choice : diagnosis.choices) page.choice(choice);
-  for (const WordedFinding& finding : worded_findings(diagnosis)) {
-    const char* colour = finding.severity == Severity::problem ? "31" : "33";
-    page.line(' ' + finding.cause,
-              coloured(colour, severity_text(finding.severity) + std::string(":")));
-    if (!finding.fix.empty()) page.line("  fix: " + finding.fix);
-  }
-  page.line({},
-            diagnosis.is_healthy() ? coloured("32", "Healthy.") : coloured("31", "Not healthy."));
   return page.take();
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <utility>
 
 #include "loader/choose/gpus.h"
 #include "loader/cli/target/own_files.h"
@@ -136,7 +137,54 @@ void convolve(const Library& cudnn) {
   }
 }
 
+// The doctor gets its own back, because it may have another level to survey.
+os::Finished run_self_with(const std::vector<std::string>& arguments,
+                           std::vector<std::pair<const char*, std::string>> variables,
+                           std::chrono::seconds limit) {
+  const auto swap_all = [&] {
+    for (auto& [name, value] : variables) {
+      os::set_variable(name, std::exchange(value, os::environment(name).value_or("")));
+    }
+  };
+  swap_all();
+  os::Finished finished = os::run_self(arguments, limit);
+  swap_all();
+  return finished;
+}
+
 }  // namespace
+
+os::Finished try_in_child(const loader::Installation& cudnn, const os::Path& cublas, bool on_gpu,
+                          std::chrono::seconds limit) {
+  std::vector<std::string> arguments{"confirm", "--level", std::to_string(cudnn.major)};
+  if (on_gpu) arguments.emplace_back("--gpu");
+  if (cudnn.is_jit_edition) arguments.emplace_back("--jit");
+  std::vector<os::Path> links;
+  // A list in a variable has no way to hold its separator.
+  const auto entry = [&](const os::Path& folder, const os::Path& name = {}) {
+    const bool is_listable = os::is_windows || to_text(folder).find(':') == std::string::npos;
+    const os::Path plain = is_listable ? folder : links.emplace_back(os::plainly_named(folder));
+    return to_text(name.empty() ? plain : plain / name);
+  };
+  std::vector<std::string> places{
+      entry(cudnn.folder(), loader::is_one_file(cudnn.major) ? cudnn.base.filename() : "")};
+  for (const auto& [part, file] : cudnn.parts_elsewhere)
+    places.push_back(entry(file.parent_path()));
+  // The child is no Python, and would not find the cuBLAS of its wheels.
+  os::Finished child =
+      run_self_with(arguments,
+                    {{"CUDNNSHIM_PATH", joined(places, os::is_windows ? ";" : ":")},
+                     {"CUDNN_PATH", entry(cublas.parent_path())},
+                     {"CUDNNSHIM_LOG", "warn"},
+                     {"CUDNNSHIM_LOG_FILE", ""},
+                     {"CUDNNSHIM_TRACE", "off"}},
+                    limit);
+  for (const os::Path& link : links) {
+    remove(link);
+    remove(link.parent_path());
+  }
+  return child;
+}
 
 void confirm(int level, bool is_jit_edition, bool on_gpu) {
   const Library cudnn(shim_file(level));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "loader/choose/advice.h"
-#include "loader/cli/doctor/path_text.h"
+#include "loader/cli/doctor/commands.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
@@ -13,142 +13,323 @@ namespace {
 
 using namespace loader;
 
+// "a, b and c", or "a, b, c and 4 more".
+std::string listed(std::vector<std::string> words, size_t most) {
+  if (words.size() > most + 1) {
+    const size_t more = words.size() - most;
+    words.resize(most);
+    words.push_back(std::to_string(more) + " more");
+  }
+  if (words.size() < 2) return joined(words, "");
+  const std::string last = words.back();
+  words.pop_back();
+  return joined(words, ", ") + " and " + last;
+}
+
+std::string filled(std::string_view pattern, const std::string& word) {
+  std::string text(pattern);
+  const size_t at = text.find("{}");
+  return at != std::string::npos ? text.replace(at, 2, word) : text;
+}
+
+std::string minor_text(Version version) {
+  return std::to_string(version.major) + '.' + std::to_string(version.minor);
+}
+
+std::string tidy(const os::Path& file) { return to_text(file.lexically_normal()); }
+
+struct Words {
+  Words(std::string cause, std::string error = {})
+      : cause(std::move(cause)), error(std::move(error)) {}
+
+  std::string cause, error;
+};
+
 struct CauseText {
+  static constexpr const char* ask_to_watch = ". To find out: cudnnshim doctor -- COMMAND";
+
   const Diagnosis& diagnosis;
+  const Finding& finding;
+  const Machine& machine = diagnosis.machine;
+  const Gpus& gpus = machine.gpus;
+  const ClientNeeds* first = finding.clients.empty() ? nullptr : finding.clients[0];
+  const Framework* framework = first != nullptr ? first->framework : nullptr;
+  const std::string who = names_of(finding.clients);
 
-  static std::string name(const Client* client) { return to_text(client->library.file); }
-  static std::string why_not_path(const Client* client) {
-    return client->linking == Linking::bundled
+  // The clients, and a verb that agrees with them.
+  [[nodiscard]] std::string they(const char* one, const char* several) const {
+    const bool is_one = std::ranges::all_of(
+        finding.clients, [&](const ClientNeeds* each) { return names_of({each}) == who; });
+    return who + ' ' + (is_one ? one : several) + ' ';
+  }
+
+  [[nodiscard]] std::string getting(const Installation& cudnn) const {
+    Installation shown = cudnn;
+    shown.front = cudnn.front.lexically_normal();
+    return first != nullptr ? they("gets", "get") + shown.description() + ", which "
+                            : shown.description() + ' ';
+  }
+
+  [[nodiscard]] std::string why_not_path() const {
+    return first->client->linking == Linking::bundled
                ? ". It bundles that front, so the search path cannot put the shim there"
-           : client->has_rpath ? ". Its DT_RPATH comes before LD_LIBRARY_PATH"
-                               : "";
+           : first->client->has_rpath ? ". Its DT_RPATH comes before LD_LIBRARY_PATH"
+                                      : "";
   }
 
-  std::string operator()(cause::NoGpu /*c*/) const { return "no NVIDIA GPU or driver was found"; }
-  std::string operator()(cause::NoClient /*c*/) const {
-    return "nothing in " + to_text(diagnosis.target.path) + " is seen to use cuDNN";
+  [[nodiscard]] std::string unless_it_helps_itself() const {
+    if (finding.severity == Severity::unseen)
+      return ", unless its package loads that by itself" + std::string(ask_to_watch);
+    const bool can_preload = framework != nullptr && framework->name == "onnxruntime" &&
+                             diagnosis.target.command.empty();
+    return can_preload ? " (unless the program first imports torch or calls preload_dlls)" : "";
   }
-  std::string operator()(const cause::NoUsableCudnn& c) const {
-    std::string text = "no usable cuDNN was found";
-    for (const Problem& file : c.passed_over) text += "; " + (*this)(cause::BadPart{file});
-    return text;
+
+  // What the system, cuDNN or the framework prints.
+  [[nodiscard]] std::string error_of(const Gap& gap) const {
+    const LibraryName name(to_path(gap.name));
+    if (LibraryName(gap.needer).stem.starts_with("cudnn") && (os::is_windows || !gap.is_linked)) {
+      if (os::is_windows)
+        return "Could not locate " + gap.name + ", Error code 126, or exit code 0xC0000409";
+      if (name.stem.starts_with("cublas"))
+        return "Cannot load symbol cublasLtCreate, or Could not load library " + gap.name;
+      return name.major == 8 ? "Could not load library " + gap.name
+                             : "Unable to load any of {..., " + gap.name + ", ...}";
+    }
+    if (!gap.is_linked && framework != nullptr && !framework->when_missing.empty()) {
+      return filled(framework->when_missing, gap.name);
+    }
+    if (os::is_windows)
+      return gap.name + " was not found, error 126, DLL load failed, or exit code 0xC0000135";
+    if (gap.reason.starts_with("it is really")) return "version `" + gap.name + "' not found";
+    return gap.file.empty()
+               ? gap.name + ": cannot open shared object file: No such file or directory"
+               : "";
   }
-  std::string operator()(const cause::BadPart& c) const {
-    return to_text(c.part.file) + ": " + c.part.reason;
+
+  static std::string what_is_there(const Gap& gap) {
+    return gap.file.empty() ? "" : ". " + tidy(gap.file) + " cannot be used: " + gap.reason;
   }
-  std::string operator()(const cause::Misfit& c) const {
-    return c.cudnn.description() + ' ' + explain_misfit(c.cudnn.gpu_code, diagnosis.gpus) + ". " +
-           fitting_release(diagnosis.gpus).summary;
+
+  [[nodiscard]] Words driver_failure() const {
+    if (!machine.ending.empty())
+      return "starting the driver " + tidy(machine.driver) + " failed (" + machine.ending + ')';
+    const std::string error = "CUDA error " + std::to_string(machine.status);
+    if (machine.status == driver_mismatch && gpus.nvml_status != 0) {
+      return {
+          "the NVIDIA driver was upgraded, and the old one still runs until the machine is "
+          "restarted",
+          "Driver/library version mismatch, or " + error};
+    }
+    if (machine.status == driver_mismatch || machine.status == not_compatible) {
+      return {tidy(machine.driver) + " does not go with the NVIDIA driver that is running", error};
+    }
+    return {"the NVIDIA driver does not start CUDA", error};
   }
-  std::string operator()(const cause::NoMachineCode& c) const {
-    return c.cudnn.description() +
-           " lacks machine code for a GPU here, which then starts slowly or does not work";
+
+  Words operator()(cause::Plain c) const {
+    using enum cause::Plain;
+    switch (c) {
+      case no_gpu:
+        return {machine.driver.empty()
+                    ? "no NVIDIA GPU or driver was found"
+                    : "the NVIDIA driver's libraries are here, but they see no GPU"};
+      case gpus_hidden:
+        return {"CUDA_VISIBLE_DEVICES hides every GPU"};
+      case gpu_order_assumed:
+        return {
+            "CUDA_VISIBLE_DEVICES is taken to count as nvidia-smi does. CUDA does so only with "
+            "CUDA_DEVICE_ORDER=PCI_BUS_ID"};
+      case no_nvml:
+        return {
+            "the driver works, but its NVML does not, as in a container without the `utility` "
+            "capability. The shim then chooses without knowing the GPU"};
+      case no_cuda_driver:
+        return {"there is a GPU, but not the driver's " + std::string(driver_name) +
+                    ". A container needs NVIDIA_DRIVER_CAPABILITIES=compute,utility",
+                "Found no NVIDIA driver, or CUDA error 35"};
+      case driver_fails:
+        return driver_failure();
+      case no_client:
+        return diagnosis.target.command.empty()
+                   ? "nothing in " + to_text(diagnosis.target.path) + " is seen to use cuDNN" +
+                         ask_to_watch
+                   : std::string("the command was not seen to ask for cuDNN or a CUDA library");
+      case command_failed:
+        return "the command failed (" + diagnosis.target.ending +
+               "), and its CUDA libraries do not show why";
+      case name_not_seen:
+        return they("puts", "put") + "cuDNN's name together only when running" + ask_to_watch;
+      case version_not_seen:
+        return they("checks", "check") + "cuDNN's version, which its files do not tell";
+      case static_client:
+        return they("has", "have") +
+               "cuDNN linked in statically, so its fit is not known, and the shim cannot help it: "
+               "only another build can";
+      case works_without_shim:
+        return they("uses", "use") + "cuDNN without the shim" + why_not_path();
+      case no_nvrtc:
+        return "the cuDNN of " + who +
+               " finds no NVRTC, and does without the kernels that it would compile";
+    }
+    return {""};
   }
-  std::string operator()(const cause::ComputesWrongly& c) const {
-    return c.cudnn.description() + " has a known fault: " + c.fault.text();
+  Words operator()(const cause::StubDriver& c) const {
+    return {tidy(c.file) +
+                " is the CUDA Toolkit's stub, which is only for linking, and is found before the "
+                "driver",
+            "CUDA driver is a stub library, or CUDA error 34"};
   }
-  std::string operator()(const cause::NoCublas& c) const {
-    return c.cudnn.description() + " needs " + c.cudnn.missing_cublas + ", which was not found";
+  Words operator()(cause::CudaTooNew c) const {
+    const std::string built = they("is", "are") + "built for CUDA " + std::to_string(c.cuda_major);
+    if (gpus.cuda_major != 0 && c.cuda_major > gpus.cuda_major) {
+      return {built + ", and this driver runs CUDA up to " + cuda_text(gpus) +
+                  ". Update the NVIDIA driver, or take a build for CUDA " +
+                  std::to_string(gpus.cuda_major),
+              "CUDA driver version is insufficient for CUDA runtime version"};
+    }
+    return {built + ", which needs a GPU of compute capability " +
+                capability(oldest_gpu_of(c.cuda_major)) + " or later, and this one has " +
+                capability(std::ranges::max(gpus.architectures)) +
+                ". Take a build for an older CUDA",
+            "no kernel image is available for execution on the device"};
   }
-  std::string operator()(const cause::OlderThanLevel& c) const {
-    return "level " + std::to_string(c.level) + " has only the older " + c.cudnn.description();
+  Words operator()(const cause::NoUsableCudnn& c) const {
+    std::string text =
+        "no usable cuDNN was found" + (first != nullptr ? " by the shim, for " + who : "");
+    for (const Problem& file : c.passed_over) text += "; " + tidy(file.file) + ": " + file.reason;
+    return {text, first != nullptr ? "CUDNN_STATUS_NOT_INITIALIZED" : ""};
   }
-  std::string operator()(const cause::FailedTrial& c) const {
-    std::string text = c.cudnn.description();
-    text += c.child.timed_out ? " did not answer within " + std::to_string(c.limit.count()) + " s"
-                              : " failed when it was tried (" + c.child.ending + ')';
+  Words operator()(const cause::GetsNoCudnn& c) const {
+    const bool is_fronts = LibraryName(c.gap.needer).stem.starts_with("cudnn");
+    std::string text = is_fronts ? they("loads", "load") + tidy(c.gap.needer) +
+                                       ", which does not find its sub-library "
+                                 : they("does", "do") + "not find ";
+    text += c.gap.name + unless_it_helps_itself() + what_is_there(c.gap);
+    if (!c.elsewhere.empty()) text += ". The cuDNN in " + tidy(c.elsewhere) + " can serve it";
+    if (finding.fix.empty()) text += ". " + what_fits();
+    return {text, error_of(c.gap)};
+  }
+  Words operator()(const cause::Incomplete& c) const {
+    std::vector<std::string> faults;
+    for (const Problem& fault : c.cudnn.faults)
+      faults.push_back(tidy(fault.file) + ": " + fault.reason);
+    const bool is_mixed = c.cudnn.faults[0].reason.starts_with("it is of ");
+    return {getting(c.cudnn) + (is_mixed ? "is mixed from two releases. " : "is incomplete. ") +
+                joined(faults, "; "),
+            is_mixed ? "undefined symbol, or CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH"
+                     : error_of({to_text(c.cudnn.faults[0].file.filename()), c.cudnn.front})};
+  }
+  [[nodiscard]] std::string what_fits() const {
+    const auto accepted = first != nullptr ? first->accepted() : std::nullopt;
+    const bool has_floor = accepted && accepted->oldest.major == levels.back();
+    return fitting_release(gpus, first != nullptr ? first->cuda_major() : 0,
+                           has_floor ? accepted->oldest : Version{})
+        .summary;
+  }
+  Words operator()(const cause::Misfit& c) const {
+    return {getting(c.cudnn) + explain_misfit(c.cudnn.gpu_code, gpus) + ". " + what_fits(),
+            fit_of(c.cudnn.gpu_code, gpus) == Fit::gpu_too_old
+                ? "CUDNN_STATUS_ARCH_MISMATCH, or CUDNN_STATUS_EXECUTION_FAILED"
+                : "CUDNN_STATUS_NOT_INITIALIZED"};
+  }
+  Words operator()(const cause::OtherMajor& c) const {
+    return getting(c.cudnn) + "is not the cuDNN " + std::to_string(c.level) +
+           " that it was built for";
+  }
+  Words operator()(const cause::VersionRefused& c) const {
+    return {they("takes", "take") + "only cuDNN " + minor_text(c.accepted.oldest) +
+                (c.accepted.is_only_that_minor ? ".x" : " or later") + ", and is told " +
+                c.told.text() + " by " + tidy(c.front) +
+                (finding.fix.empty() ? ". " + what_fits() : ""),
+            filled(framework->when_refusing, c.told.text())};
+  }
+  Words operator()(const cause::AbsentFunctions& c) const {
+    return {
+        they("needs", "need") + listed(c.names, 3) + ", which " + tidy(c.front) + " does not have",
+        os::is_windows ? "the entry point " + c.names[0] + " could not be located, or error 127"
+                       : "undefined symbol: " + c.names[0]};
+  }
+  Words operator()(const cause::FailedTrial& c) const {
+    std::string text = getting(c.cudnn);
+    text += c.child.timed_out ? "did not answer within " + std::to_string(c.limit.count()) + " s"
+                              : "failed when it was tried (" + c.child.ending + ')';
     for (const std::string& line : split_list(c.child.output, '\n')) text += ": " + line;
     return text;
   }
-  std::string operator()(const cause::OffSearchPath& c) const {
-    return to_text(c.folder) + " is not on the search path, so only the shim finds it";
+  Words operator()(const cause::MissingLibraries& c) const {
+    using enum cause::MissingLibraries::Where;
+    std::vector<std::string> names;
+    std::string files;
+    for (const Gap& gap : c.gaps) {
+      names.push_back(gap.name + (LibraryName(gap.needer).is_cudnn() ? " (for cuDNN)" : ""));
+      files += what_is_there(gap);
+    }
+    const std::string is = names.size() == 1 ? "is" : "are";
+    const std::string why = c.where == off_the_path ? " on this machine, but not where it looks" +
+                                                          unless_it_helps_itself()
+                            : c.where == nowhere ? " not installed"
+                                                 : " not found" + unless_it_helps_itself();
+    return {they("needs", "need") + listed(names, 8) + ", which " + is + why + files,
+            error_of(c.gaps[0])};
   }
-  std::string operator()(const cause::StrayPart& c) const {
+  Words operator()(const cause::NoMachineCode& c) const {
+    return getting(c.cudnn) +
+           "lacks machine code for a GPU here, which then starts slowly or does not work";
+  }
+  Words operator()(const cause::ComputesWrongly& c) const {
+    return getting(c.cudnn) + "has a known fault: " + c.fault.text();
+  }
+  Words operator()(const cause::NoCublas& c) const {
+    return getting(c.cudnn) + "needs " + c.cudnn.missing_cublas + ", which was not found";
+  }
+  Words operator()(const cause::Hazard& c) const {
+    using enum cause::Hazard::Kind;
     return to_text(c.file) +
-           " is of another install, and on the search path: without the shim, cuDNN can take "
-           "parts from there";
+           (c.kind == off_search_path ? " is not on the search path, so only the shim finds it"
+            : c.kind == stray_part
+                ? " is of another install, and on the search path: without the shim, cuDNN can "
+                  "take parts from there"
+                : " needs zlibwapi.dll, and no 64-bit one is installed: without the shim, which "
+                  "brings its own, the program dies with 0xC0000409");
   }
-  std::string operator()(const cause::NoZlib& c) const {
-    return to_text(c.part) +
-           " needs zlibwapi.dll, and no 64-bit one is installed: without the shim, which brings "
-           "its own, the program dies with 0xC0000409";
+  Words operator()(const cause::Unread& c) const {
+    return tidy(c.file.file) + " was not examined in full: " + c.file.reason;
   }
-  std::string operator()(cause::StaticClient c) const {
-    return name(c.client) +
-           " has cuDNN linked in statically, so the shim cannot help it: only another build can";
-  }
-  std::string operator()(const cause::UnknownFunction& c) const {
-    return name(c.client) + " needs " + c.function +
-           ", which this release of cudnnshim does not have";
-  }
-  std::string operator()(cause::WorksWithoutShim c) const {
-    return name(c.client) + " uses cuDNN without the shim" + why_not_path(c.client);
-  }
-  std::string operator()(const cause::GetsOtherCudnn& c) const {
-    return "without the shim, " + name(c.client) + " gets " + to_text(c.front) +
-           ", which is incomplete or does not fit" + why_not_path(c.client);
-  }
-  std::string operator()(cause::GetsNoCudnn c) const {
-    return "without the shim, " + name(c.client) + " does not find " + c.client->cudnn_name;
-  }
-  std::string operator()(const cause::InstallUndone& c) const { return c.how; }
-};
-
-struct ActionCommand {
-  const Target& target;
-  const Gpus& gpus;
-
-  [[nodiscard]] std::string pip() const {
-    if (target.kind != Target::Kind::python) return "pip install ";
-    const char* python = !os::is_windows                        ? "bin/python3"
-                         : is_there(target.path / "pyvenv.cfg") ? "Scripts\\python"
-                                                                : "python";
-    return for_shell(target.path / python) + " -m pip install ";
-  }
-
-  std::string operator()(action::None /*a*/) const { return {}; }
-  std::string operator()(action::GetFittingCudnn /*a*/) const {
-    const Fitting fitting = fitting_release(gpus);
-    if (!fitting.pip.empty()) return pip() + fitting.pip;
-    return fitting.conda.empty() ? "" : "conda install -c conda-forge " + fitting.conda;
-  }
-  std::string operator()(const action::GetAgain& a) const {
-    const int cuda = a.cudnn.gpu_code.cuda_major;
-    if (!a.cudnn.version || cuda < 11 || !faults_of(*a.cudnn.version, gpus.architectures).empty()) {
-      return (*this)(action::GetFittingCudnn{});
-    }
-    if (is_there(a.cudnn.folder().parent_path() / "conda-meta")) {
-      return "conda install --force-reinstall -c conda-forge cudnn=" + a.cudnn.version->text();
-    }
-    return pip() + "--force-reinstall --no-deps \"nvidia-cudnn-cu" + std::to_string(cuda) +
-           "==" + a.cudnn.version->text() + ".*\"";
-  }
-  std::string operator()(action::GetCublas a) const { return pip() + cublas_package(a.cuda_major); }
-  std::string operator()(action::PutShimInFront /*a*/) const {
-    if (target.kind == Target::Kind::python || target.kind == Target::Kind::application) {
-      return "cudnnshim install " + for_shell(target.path);
-    }
-    const bool is_program = target.kind == Target::Kind::binary &&
-                            LibraryName(target.path).version.empty() &&
-                            target.path.extension() != ".so" && target.path.extension() != ".dll";
-    return "cudnnshim run -- " + (is_program ? for_shell(target.path) : "PROGRAM");
-  }
+  Words operator()(const cause::InstallUndone& c) const { return c.how; }
 };
 
 }  // namespace
 
 std::vector<WordedFinding> worded_findings(const Diagnosis& diagnosis) {
   std::vector<WordedFinding> all;
-  for (const Finding& finding : diagnosis.findings) {
-    WordedFinding worded{finding.severity, std::visit(CauseText{diagnosis}, finding.cause),
-                         std::visit(ActionCommand{diagnosis.target, diagnosis.gpus}, finding.fix)};
-    if (std::ranges::find(all, worded) == all.end()) all.push_back(std::move(worded));
+  for (const Severity severity :
+       {Severity::problem, Severity::unseen, Severity::note, Severity::detail}) {
+    for (const Finding& finding : diagnosis.findings) {
+      if (finding.severity != severity) continue;
+      const Words words = std::visit(CauseText{diagnosis, finding}, finding.cause);
+      all.push_back({severity, words.cause, severity >= Severity::unseen ? words.error : "",
+                     command_for(finding.fix, diagnosis.target)});
+    }
   }
   return all;
 }
 
-const char* severity_text(Severity severity) {
-  return severity == Severity::problem ? "problem" : "note";
+std::string names_of(const std::vector<const ClientNeeds*>& clients) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const ClientNeeds* each : clients) {
+    const Framework* framework = each->framework;
+    const std::string name =
+        framework != nullptr ? std::string(unwrapped(framework->name + ' ' + framework->version))
+                             : tidy(each->client->library.file);
+    if (seen.insert(name).second) names.push_back(name);
+  }
+  return listed(names, 3);
+}
+
+std::string target_text(const Target& target) {
+  return target.command.empty() ? to_text(target.path) : joined(target.command, " ");
 }
 
 const char* tried_text(Tried tried) {

@@ -10,15 +10,16 @@ namespace cudnnshim::cli {
 struct WordedFinding {
   Severity severity;
   std::string cause;
-  std::string fix;  // One command. Empty for a note that needs none.
-
-  friend bool operator==(const WordedFinding&, const WordedFinding&) = default;
+  std::string error;  // What the program prints, as far as that is known.
+  std::string fix;    // One line. Empty where no command helps, or none is needed.
 };
 
-// Each once.
+// The worst first.
 std::vector<WordedFinding> worded_findings(const Diagnosis& diagnosis);
 
-const char* severity_text(Severity severity);
+// Each framework once, and other clients by their files.
+std::string names_of(const std::vector<const ClientNeeds*>& clients);
+std::string target_text(const Target& target);
 const char* tried_text(Tried tried);
 std::string release_text(const loader::Installation& cudnn);
 std::vector<std::string> fault_texts(const loader::Installation& cudnn);

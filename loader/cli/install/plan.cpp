@@ -119,8 +119,7 @@ class Planner {
 std::vector<WantedFile> plan_install(const Target& target, const Traces& traces) {
   Planner planner(target, traces);
   for (const Client& client : target.clients) {
-    if (client.linking != Linking::statically && client.linking != Linking::to_shim)
-      planner.serve(client);
+    if (client.level != 0 && client.linking != Linking::to_shim) planner.serve(client);
   }
   std::vector<WantedFile> files = planner.take();
   if (!files.empty()) return files;

@@ -1,11 +1,14 @@
 // What the user has named, and the clients of cuDNN in it.
 #pragma once
 
+#include <map>
 #include <set>
 #include <stdexcept>
 
 #include "loader/client/client.h"
 #include "loader/client/frameworks.h"
+#include "loader/client/imagined_process.h"
+#include "loader/formats/problem.h"
 #include "loader/places/python.h"
 
 namespace cudnnshim::cli {
@@ -18,17 +21,40 @@ struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+enum class Reading {
+  quick,     // Of a Python's files, only the largest are read for what they open.
+  thorough,  // All are.
+  asking,    // And the interpreter is asked for its paths.
+};
+
+// A program or library of the target, whether or not it uses cuDNN.
+struct Binary {
+  os::Path file;
+  bool is_program = false;
+};
+
 struct Target {
-  enum class Kind { none, binary, python, application, cudnn };
+  enum class Kind { none, binary, python, application, cudnn, command };
 
   [[nodiscard]] std::set<int> levels() const;
+  [[nodiscard]] const loader::Framework* framework_of(const os::Path& file) const;
 
   Kind kind = Kind::none;
   os::Path path;  // For a Python, its prefix.
-  loader::Python python;
   std::vector<Client> clients;
   std::vector<os::Path> fronts;  // The files in it that have a front's name.
   std::vector<loader::Framework> frameworks;
+  std::vector<loader::Problem> unread;
+  // By name_key(): its binaries under their own names, and under each name that they link.
+  std::multimap<std::string, Binary> binaries, linkers;
+
+  loader::Python python;
+  os::Path interpreter, script;
+  std::vector<os::Path> loaded_at_start, dll_folders;  // By the interpreter's start-up files.
+
+  std::vector<std::string> command;
+  std::string ending;                  // As in os::Finished.
+  std::vector<loader::Start> watched;  // For each client, what was seen of its process.
 };
 
 std::optional<os::Path> program_on_path(const os::Path& name);
@@ -37,6 +63,9 @@ std::optional<os::Path> program_on_path(const os::Path& name);
 os::Path resolve(const std::string& typed);
 
 // A script stands for the Python that it names. Throws UsageError for a file of another kind.
-Target read_target(const os::Path& path);
+Target read_target(const os::Path& path, Reading reading = Reading::quick);
+
+// As the doctor is given it: also nothing, for the active environment, and a project's folder.
+Target find_target(const std::string& typed, Reading reading);
 
 }  // namespace cudnnshim::cli

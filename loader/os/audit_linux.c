@@ -1,0 +1,68 @@
+/* The auditor of `cudnnshim doctor -- COMMAND`: glibc tells it of each library that a process asks
+ * for and loads. It changes no answer, and keeps no file open. watch_linux.cpp reads its records,
+ * which are a kind, the process and two texts, each ended by a zero. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#pragma GCC visibility push(default)
+
+/* The process may overwrite its environment. */
+static char records[PATH_MAX];
+/* The same after a fork, which keeps the libraries, and another after an exec. */
+static char process[64];
+static char program[PATH_MAX];
+
+static void record(const char* kind, const char* first, const char* second) {
+  const char* texts[] = {kind, process, first, second};
+  struct iovec pieces[4];
+  for (int i = 0; i < 4; ++i) pieces[i] = (struct iovec){(void*)texts[i], strlen(texts[i]) + 1};
+  const int file = open(records, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0) return;
+  (void)!writev(file, pieces, 4);
+  close(file);
+}
+
+/* With the folder from which a relative path leads. */
+static void record_path(const char* kind, const char* path) {
+  char* folder = path[0] != '/' ? getcwd(NULL, 0) : NULL;
+  record(kind, path, folder != NULL ? folder : "");
+  free(folder);
+}
+
+unsigned la_version(unsigned version) {
+  const char* file = getenv("CUDNNSHIM_WATCHED");
+  const char* path = getenv("LD_LIBRARY_PATH");
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  snprintf(process, sizeof process, "%d.%ld", getpid(), now.tv_nsec);
+  snprintf(records, sizeof records, "%s", file != NULL ? file : "");
+  (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+  record_path("program", program);
+  record_path("path", path != NULL ? path : "");
+  return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): glibc's signature. */
+char* la_objsearch(const char* name, uintptr_t* asker, unsigned step) {
+  if (step == LA_SER_ORIG) {
+    const char* file = ((const struct link_map*)*asker)->l_name;
+    record("asks", name, file[0] != '\0' ? file : program);
+  }
+  if (strchr(name, '/') != NULL && access(name, R_OK) == 0) record_path("finds", name);
+  return (char*)name;
+}
+
+unsigned la_objopen(struct link_map* library, Lmid_t space, uintptr_t* cookie) {
+  (void)space;
+  (void)cookie;
+  if (strchr(library->l_name, '/') != NULL) record_path("loads", library->l_name);
+  return 0;
+}

@@ -1,0 +1,44 @@
+#include <windows.h>
+
+#include "loader/os/listing.h"
+#include "loader/os/queried_windows.h"
+#include "loader/os/text.h"
+
+namespace cudnnshim::os {
+
+Path openable(const Path& file) {
+  if (file.native().size() < MAX_PATH || file.native().starts_with(LR"(\\?\)")) return file;
+  const std::wstring whole = queried([&](wchar_t* text, DWORD size) {
+    return GetFullPathNameW(file.c_str(), size, text, nullptr);
+  });
+  return whole.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + whole.substr(1) : LR"(\\?\)" + whole;
+}
+
+bool is_plain_file(const Path& file) {
+  const DWORD kind = GetFileAttributesW(openable(file).c_str());
+  return kind != INVALID_FILE_ATTRIBUTES && (kind & FILE_ATTRIBUTE_DIRECTORY) == 0;
+}
+
+std::vector<FolderEntry> list_folder(const Path& folder, std::error_code& error) {
+  std::vector<FolderEntry> entries;
+  WIN32_FIND_DATAW entry{};
+  HANDLE search = FindFirstFileW(openable(folder / "*").c_str(), &entry);
+  if (search == INVALID_HANDLE_VALUE) {
+    error.assign(static_cast<int>(GetLastError()), std::system_category());
+    return entries;
+  }
+  do {
+    const std::string name = to_text(entry.cFileName);
+    if (name == "." || name == "..") continue;
+    // OneDrive's folders are reparse points too, and lead nowhere else.
+    const bool is_link = (entry.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
+                         IsReparseTagNameSurrogate(entry.dwReserved0);
+    entries.push_back({name, (entry.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0, is_link});
+  } while (FindNextFileW(search, &entry));
+  FindClose(search);
+  return entries;
+}
+
+bool is_executable(const Path& file) { return lower_case(to_text(file.extension())) == ".exe"; }
+
+}  // namespace cudnnshim::os
