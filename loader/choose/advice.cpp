@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "loader/choose/known_faults.h"
+#include "loader/formats/cuda_libraries.h"
+#include "loader/formats/names.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -108,6 +110,10 @@ std::string explain_misfit(const GpuCode& code, const Gpus& gpus) {
 
 int oldest_gpu_of(int cuda_major) {
   return cuda_major >= 13 ? 75 : cuda_major == 12 ? 50 : cuda_major == 11 ? 35 : 0;
+}
+
+std::string cublas_package(int cuda_major) {
+  return cuda_library(library_name("cublas", cuda_major))->package_in(cuda_major);
 }
 
 std::string advice_for(const Gpus& gpus) {

@@ -25,6 +25,9 @@ int oldest_gpu_of(int cuda_major);
 // Why code does not run here. Empty when it runs.
 std::string explain_misfit(const GpuCode& code, const Gpus& gpus);
 
+// For pip.
+std::string cublas_package(int cuda_major);
+
 // The summary, and the pip command where there is one.
 std::string advice_for(const Gpus& gpus);
 

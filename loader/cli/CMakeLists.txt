@@ -9,7 +9,10 @@ target_compile_definitions(cudnnshim_cli PRIVATE CUDNNSHIM_RELEASE="${PROJECT_VE
 set_target_properties(cudnnshim_cli PROPERTIES OUTPUT_NAME cudnnshim RUNTIME_OUTPUT_DIRECTORY ${CUDNNSHIM_STAGE}/bin)
 install(TARGETS cudnnshim_cli RUNTIME DESTINATION bin)
 
-if(NOT WIN32)
+if(WIN32)
+  # Unoptimised, the unit has more sections than an object file takes.
+  target_compile_options(cudnnshim_cli PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wa,-mbig-obj>)
+else()
   # `cudnnshim run` preloads it into every process of the command.
   cudnnshim_helper(watch watch/watch.cpp)
   # `cudnnshim doctor -- COMMAND` has glibc tell it what those load.

@@ -82,6 +82,8 @@ int cuda_major_in(const std::string& name) {
 
 bool is_nvidias(const std::string& name) {
   const std::string stem = stem_without_hash(name);
+  // A Python extension, such as cudnn.cpython-311-x86_64-linux-gnu.so.
+  if (stem.find('.') != std::string::npos) return false;
   constexpr std::array starts{"cudnn", "cupti", "cufile",  "cusparselt", "cutensor",
                               "nccl",  "nvrtc", "nvshmem", "nvjitlink",  "nvtoolsext"};
   return cuda_library(name) != nullptr ||

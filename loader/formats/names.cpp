@@ -19,6 +19,12 @@ int level_of_front(const os::Path& name) {
   return is_front && std::ranges::count(levels, library.major) != 0 ? library.major : 0;
 }
 
+bool is_file_of_cudnn(const os::Path& file) {
+  const LibraryName library(file);
+  return library.stem == "cudnn" || level_of_front(file) != 0 ||
+         (!library.part().empty() && library.major != 0);
+}
+
 int level_of_link(const std::string& name) {
   const os::Path file = to_path(name);
   return LibraryName(file).stem == "cudnnshim" ? levels.back() : level_of_front(file);

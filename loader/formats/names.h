@@ -21,7 +21,10 @@ inline std::string front_name(int major) { return library_name("cudnn", major); 
 // The level that a front's file name stands for, hashed or not, or 0.
 int level_of_front(const os::Path& name);
 
-// The same for a name that a client links, which may also be libcudnnshim's.
+// A front, hashed or not, or a part.
+bool is_file_of_cudnn(const os::Path& file);
+
+// The same as level_of_front() for a name that a client links, which may also be libcudnnshim's.
 int level_of_link(const std::string& name);
 
 // A level's drop-in, below the shim's lib/cudnnshim.

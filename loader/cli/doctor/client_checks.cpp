@@ -167,7 +167,8 @@ class ClientCheck {
     const bool is_incomplete = today_.cudnn && !today_.cudnn->faults.empty();
     if (gap != today_.gaps.end() && !is_incomplete) {
       return fail(cause::GetsNoCudnn{*gap, today_.level, {}},
-                  std::to_string(today_.level) + to_text(gap->file));
+                  std::to_string(today_.level) + to_text(gap->file) +
+                      (is_file_of_cudnn(gap->needer) ? to_text(gap->needer) : ""));
     }
     if (!today_.cudnn) {
       if (today_.has_shim) fail(outlook_.nothing_usable(), {});
@@ -180,8 +181,7 @@ class ClientCheck {
       return fail(std::move(*cause), subject);
     // Without a library that it links it cannot be tried, and that is told below.
     const bool can_load = std::ranges::none_of(today_.gaps, [](const Gap& each) {
-      return each.is_linked && LibraryName(each.needer).is_cudnn() &&
-             name_key(each.name) != driver_name;
+      return each.is_linked && is_file_of_cudnn(each.needer) && name_key(each.name) != driver_name;
     });
     if (can_load) {
       const Examination::Trial& trial = exam_.trial_of(cudnn, outlook_);

@@ -52,6 +52,12 @@ bool looks_in(const Patient& patient, const os::Path& folder) {
          std::ranges::any_of(patient.today.path, is_it, &os::Place::path);
 }
 
+// pip then takes it for installed, whatever has become of its files.
+bool is_recorded(std::string spec, const os::Path& packages) {
+  std::ranges::replace(spec, '-', '_');
+  return !entries_of(packages, spec.substr(0, spec.find('~')) + '-').empty();
+}
+
 const Names* names_for_cudnn(const Client& client) {
   const auto names = std::ranges::find_if(
       client.opens, [](const Names& each) { return cuda_library(each[0]) == nullptr; });
@@ -240,7 +246,7 @@ std::optional<os::Path> Cures::locate(const Patient& patient, const std::string&
 
 Plan Cures::for_library(const Patient& patient, const Gap& gap) {
   const CudaLibrary* library = cuda_library(gap.name);
-  const bool is_cudnns = LibraryName(gap.needer).is_cudnn();
+  const bool is_cudnns = is_file_of_cudnn(gap.needer);
   // The shim brings its own zlib.
   if (os::is_windows && is_cudnns && library == nullptr) return shim_in_front(&patient);
 
@@ -265,7 +271,8 @@ Plan Cures::for_library(const Patient& patient, const Gap& gap) {
     const os::Path folder =
         (wheels.empty() ? into / "nvidia" : wheels) / library->wheel_folder_in(cuda);
     Plan get = package_of(*library, cuda, into);
-    std::get<action::GetPackage>(get[0]).is_again = into.empty() && is_there(folder);
+    std::get<action::GetPackage>(get[0]).is_again =
+        into.empty() && is_recorded(library->package_in(cuda), wheels.parent_path());
     // A new wheel takes the damaged file's place.
     if (is_same(gap.file.parent_path(), folder)) plan.clear();
     add_to(plan, get);

@@ -22,6 +22,8 @@ Json array_of(const Items& items, Convert convert) {
   return array;
 }
 
+std::string tidy_text(const os::Path& file) { return to_text(file.lexically_normal()); }
+
 Json machine_json(const Gpus& gpus) {
   Json list = Json::array();
   for (size_t i = 0; i < gpus.architectures.size(); ++i) {
@@ -63,16 +65,20 @@ Json client_json(const ExaminedClient& examined) {
   constexpr std::array linkings{"linked", "bundled", "cudnnshim", "by_name", "static"};
   const Client& client = *examined.needs.client;
   const Today& today = examined.today;
-  const auto text = [](const os::Path& file) { return to_text(file.lexically_normal()); };
-  return {{"file", text(client.library.file)},
+  return {{"file", tidy_text(client.library.file)},
           {"level", today.level != 0 ? Json(today.level) : Json()},
           {"linking", linkings.at(static_cast<size_t>(client.linking))},
           {"shim_in_front", today.has_shim},
           {"forwarded", examined.imports.forwarded},
           {"adapted", examined.imports.adapted},
-          {"refused", examined.imports.refused},
-          {"gets", today.cudnn ? Json(text(today.cudnn->folder())) : Json()},
-          {"libraries", array_of(today.libraries, text)}};
+          {"refused", examined.imports.refused}};
+}
+
+Json today_json(const ExaminedClient& examined) {
+  const Today& today = examined.today;
+  return {{"file", tidy_text(examined.needs.client->library.file)},
+          {"cudnn", today.cudnn ? Json(tidy_text(today.cudnn->folder())) : Json()},
+          {"libraries", array_of(today.libraries, tidy_text)}};
 }
 
 Json framework_json(const Framework& each) {
@@ -100,8 +106,13 @@ void hide_home(Json& value) {
 std::string report_json(const Diagnosis& diagnosis) {
   constexpr std::array verdicts{"works", "fails", "unknown"};
   Json clients = Json::array();
-  for (const ExaminedClient& each : diagnosis.clients) {
-    if (each.needs.client->linking != Linking::none) clients.push_back(client_json(each));
+  std::vector<int> order(levels.begin(), levels.end());
+  order.push_back(0);
+  for (const int level : order) {
+    for (const ExaminedClient& each : diagnosis.clients) {
+      if (each.today.level != level || each.needs.client->linking == Linking::none) continue;
+      clients.push_back(client_json(each));
+    }
   }
   Json report{{"schema", schema},
               {"healthy", diagnosis.verdict() != Verdict::fails},
@@ -110,6 +121,7 @@ std::string report_json(const Diagnosis& diagnosis) {
               {"machine", machine_json(diagnosis.machine.gpus)},
               {"frameworks", array_of(diagnosis.target.frameworks, framework_json)},
               {"clients", clients},
+              {"today", array_of(diagnosis.clients, today_json)},
               {"choices", array_of(diagnosis.choices, choice_json)},
               {"findings", array_of(worded_findings(diagnosis), finding_json)}};
   hide_home(report);

@@ -129,11 +129,11 @@ std::string verdict_sentence(const Diagnosis& diagnosis) {
   for (const Finding& finding : diagnosis.findings) {
     if (finding.severity != Severity::problem) continue;
     if (finding.clients.empty())
-      return is_program ? subject + " will fail on the GPU." : "Programs that use cuDNN will fail.";
+      return is_program ? subject + " cannot use the GPU." : "Programs that use cuDNN will fail.";
     failing.insert(failing.end(), finding.clients.begin(), finding.clients.end());
   }
   const std::string who = names_of(failing);
-  return who + " will fail on the GPU" + (who.starts_with(subject) ? "." : ", in " + subject + '.');
+  return who + " cannot use the GPU" + (who.starts_with(subject) ? "." : ", in " + subject + '.');
 }
 
 }  // namespace

@@ -80,15 +80,19 @@ struct CauseText {
   [[nodiscard]] std::string unless_it_helps_itself() const {
     if (finding.severity == Severity::unseen)
       return ", unless its package loads that by itself" + std::string(ask_to_watch);
-    const bool can_preload = framework != nullptr && framework->name == "onnxruntime" &&
-                             diagnosis.target.command.empty();
-    return can_preload ? " (unless the program first imports torch or calls preload_dlls)" : "";
+    // Files do not tell what a program imports before it.
+    const bool may_follow_other =
+        first->is_in_python && diagnosis.target.command.empty() &&
+        std::ranges::any_of(diagnosis.target.frameworks, &Framework::preloads_wheels);
+    return may_follow_other && (framework == nullptr || !framework->preloads_wheels)
+               ? " (unless another framework has loaded that first)"
+               : "";
   }
 
   // What the system, cuDNN or the framework prints.
   [[nodiscard]] std::string error_of(const Gap& gap) const {
     const LibraryName name(to_path(gap.name));
-    if (LibraryName(gap.needer).stem.starts_with("cudnn") && (os::is_windows || !gap.is_linked)) {
+    if (is_file_of_cudnn(gap.needer) && (os::is_windows || !gap.is_linked)) {
       if (os::is_windows)
         return "Could not locate " + gap.name + ", Error code 126, or exit code 0xC0000409";
       if (name.stem.starts_with("cublas"))
@@ -201,11 +205,12 @@ struct CauseText {
     return {text, first != nullptr ? "CUDNN_STATUS_NOT_INITIALIZED" : ""};
   }
   Words operator()(const cause::GetsNoCudnn& c) const {
-    const bool is_fronts = LibraryName(c.gap.needer).stem.starts_with("cudnn");
+    const bool is_fronts = is_file_of_cudnn(c.gap.needer);
     std::string text = is_fronts ? they("loads", "load") + tidy(c.gap.needer) +
                                        ", which does not find its sub-library "
                                  : they("does", "do") + "not find ";
-    text += c.gap.name + unless_it_helps_itself() + what_is_there(c.gap);
+    text +=
+        c.gap.name + (c.elsewhere.empty() ? "" : unless_it_helps_itself()) + what_is_there(c.gap);
     if (!c.elsewhere.empty()) text += ". The cuDNN in " + tidy(c.elsewhere) + " can serve it";
     if (finding.fix.empty()) text += ". " + what_fits();
     return {text, error_of(c.gap)};
@@ -262,11 +267,11 @@ struct CauseText {
     std::vector<std::string> names;
     std::string files;
     for (const Gap& gap : c.gaps) {
-      names.push_back(gap.name + (LibraryName(gap.needer).is_cudnn() ? " (for cuDNN)" : ""));
+      names.push_back(gap.name + (is_file_of_cudnn(gap.needer) ? " (for cuDNN)" : ""));
       files += what_is_there(gap);
     }
     const std::string is = names.size() == 1 ? "is" : "are";
-    const std::string why = c.where == off_the_path ? " on this machine, but not where it looks" +
+    const std::string why = c.where == off_the_path ? " on this machine, but off the search path" +
                                                           unless_it_helps_itself()
                             : c.where == nowhere ? " not installed"
                                                  : " not found" + unless_it_helps_itself();

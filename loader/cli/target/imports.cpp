@@ -7,6 +7,7 @@
 namespace cudnnshim::cli {
 
 ImportsSorted sort_imports(const Client& client, int backend_major) {
+  if (client.imports.empty()) return {};
   const bool is_extended = client.linking == Linking::to_shim;
   // cuDNN 4 to 6 have no rows, and serve only their own level, which forwards everything.
   std::map<std::string_view, PlanRow> rows;

@@ -64,7 +64,11 @@ Target file_target(const os::Path& file, Reading reading) {
   }
   if (const os::Path python = python_of(file, reading); !python.empty()) {
     const bool is_script = file.extension() == ".py";
-    if (auto target = read_environment(python, reading)) {
+    // Python imports from a script's folder, which is a project's unless it is everyone's.
+    const os::Path folder = canonical(file).parent_path();
+    const bool has_project = is_script && reading != Reading::quick &&
+                             !is_open_to_strangers(folder) && !is_inside(with_home("~"), folder);
+    if (auto target = read_environment(python, reading, has_project ? folder : os::Path())) {
       if (is_script || python != file) target->script = file;
       return std::move(*target);
     }

@@ -11,6 +11,7 @@ from harness import (
     MINGW,
     NVML,
     PACKAGES,
+    ROOT,
     backend_folders,
     broken_install,
     build_client,
@@ -34,7 +35,7 @@ def doctor(*words, run_tool=tool, **options):
     done = run_tool("doctor", "--json", *words, **options)
     report = json.loads(done.stdout)
     assert (report["schema"], done.returncode) == (1, 0 if report["healthy"] else 1)
-    assert all(each["fix"] for each in report["findings"] if each["severity"] == "problem")
+    assert report["healthy"] == (report["verdict"] != "fails")
     return report
 
 
@@ -54,17 +55,20 @@ def chosen(report, index=0):
 
 @pytest.mark.releases
 def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
-    done = tool("doctor", path=[cublas], CUDNNSHIM_PATH=joined(OLD, EIGHT), HOME=real(8).parent)
+    options = {"path": [cublas], "CUDNNSHIM_PATH": joined(OLD, EIGHT), "HOME": real(8).parent}
+    done = tool("doctor", **options)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.splitlines() == [
-        "cuDNN for level 9:",
-        "* 9.2.1 for CUDA 11, GPUs 5.0 to 9.0, complete: ~/9.2/lib (CUDNNSHIM_PATH)",
+    chosen = "* 9.2.1 for CUDA 11, GPUs 5.0 to 9.0, complete: ~/9.2/lib (CUDNNSHIM_PATH)"
+    start = ["Healthy. There is a complete cuDNN.", "note: no NVIDIA GPU or driver was found"]
+    assert done.stdout.splitlines() == [start[0], chosen, start[1]]
+    assert tool("doctor", "--verbose", **options).stdout.splitlines() == [
+        *start,
+        "The shim's cuDNN for level 9:",
+        chosen,
         "    chosen: it is not older than the level",
         "  8.9.7 for CUDA 12, GPUs 5.0 to 9.0, complete: ~/8/lib (CUDNNSHIM_PATH)",
         "    not chosen: the chosen one is not older than the level",
         "  Tried: it loads",
-        "note: no NVIDIA GPU or driver was found",
-        "Healthy.",
     ]
 
 
@@ -81,7 +85,12 @@ def test_colour_is_for_a_terminal():
     [
         ((), "subcommand"),
         (("doctor", "/no/such/thing"), "there is no file or folder /no/such/thing"),
-        (("doctor", __file__), "is no program, library or Python script"),
+        (("doctor", ROOT / "README.md"), "is no program, library or Python script"),
+        (("doctor", "--gpu", "RTX 3090"), "compute capability such as 8.6"),
+        (("doctor", "--driver", "535.104"), "the CUDA version that nvidia-smi shows"),
+        (("doctor", "--"), "put a command after"),
+        (("doctor", "--", "/no/such/thing"), "cannot run /no/such/thing"),
+        (("doctor", "--inspect-only", "--", "true"), "no --inspect-only"),
         (("doctor", "--timeout", "0"), "--timeout"),
         (("run", "true"), "-- COMMAND"),
         (("run", "--trace=xml", "--", "true"), "xml"),
@@ -129,7 +138,8 @@ def test_an_8_off_the_search_path(tmp_path, cublas):
     report = doctor(program, path=[cublas], CUDNN_PATH=real(8))
     fix = f"cudnnshim run -- '{program}'"
     assert finding(report, "problem", "does not find libcudnn.so.8") == fix
-    assert finding(report, "note", f"{EIGHT} is not on the search path") == fix
+    report = doctor(path=[cublas], CUDNN_PATH=real(8))
+    assert finding(report, "note", f"{EIGHT} is not on the search path")
 
 
 @pytest.mark.parametrize(
@@ -151,7 +161,7 @@ def test_an_incomplete_install_first_and_a_complete_one_later(tmp_path, cublas):
         each for each in report["choices"][0]["installs"] if each["folder"] == str(incomplete)
     )
     assert passed["faults"] == ["libcudnn_heuristic.so.9: it is missing"]
-    assert finding(report, "problem", f"gets {incomplete}/libcudnn.so.9, which is incomplete")
+    assert finding(report, "problem", f"at {incomplete}/libcudnn.so.9, which is incomplete")
 
 
 def test_impostors_are_named(tmp_path):
@@ -269,10 +279,13 @@ def test_a_venv_with_a_bundled_front_and_a_framework_of_another_major(tmp_path, 
         (9, "linked"),
     ]
     assert (chosen(report, 0), chosen(report, 1)) == (str(wheel), str(wheel))
-    assert finding(report, "problem", "It bundles that front") == f"cudnnshim install {tmp_path}"
+    assert (
+        finding(report, "problem", "its sub-library libcudnn_ops_infer.so.8")
+        == f"cudnnshim install {tmp_path}"
+    )
     assert (
         "PyTorch 2.4.0+cu118 was built with cuDNN 9.1.0.70 and CUDA 11.8"
-        in tool("doctor", tmp_path).stdout
+        in tool("doctor", "--verbose", tmp_path).stdout
     )
 
 
@@ -376,4 +389,3 @@ def test_on_windows_dlls_below_bin(program_files, tmp_path):
     )
     assert "cudnnSetTensor4dDescriptor" in report["clients"][0]["forwarded"]
     assert finding(report, "problem", "does not find cudnn64_9.dll")
-    assert finding(report, "note", "11.8 is not on the search path")

@@ -1,0 +1,78 @@
+"""loads_cuda.py FRAMEWORK: has it load its CUDA libraries, as far as it goes without a GPU.
+
+It exits with 0 if all load, and are of versions that the framework takes.
+"""
+
+import ctypes
+import importlib.util
+import re
+import sys
+from pathlib import Path
+
+
+def folder_of(package):
+    return Path(importlib.util.find_spec(package).origin).parent
+
+
+def onnxruntime():
+    import onnxruntime
+
+    capi = folder_of("onnxruntime") / "capi"
+    ctypes.CDLL(capi / "libonnxruntime_providers_shared.so", ctypes.RTLD_GLOBAL)
+    model = folder_of("onnxruntime") / "datasets/mul_1.onnx"
+    onnxruntime.InferenceSession(model, providers=["CUDAExecutionProvider"])
+    if not hasattr(onnxruntime, "preload_dlls"):
+        return
+    # The newest opens these only once it has a GPU, and has no path of its own.
+    ctypes.CDLL("libcufft.so.12")
+    assert ctypes.CDLL("libcudnn.so.9").cudnnGetVersion() > 0
+
+
+def ctranslate2():
+    import ctranslate2  # noqa: F401
+
+    for front in folder_of("ctranslate2").parent.glob("ctranslate2.libs/libcudnn-*[0-9]"):
+        assert ctypes.CDLL(front).cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())) == 0
+    ctypes.CDLL("libcublas.so.12")  # As it does once it has a GPU.
+
+
+def tensorflow():
+    # Its own stubs open each library.
+    own = ctypes.CDLL(folder_of("tensorflow") / "libtensorflow_framework.so.2")
+    header = folder_of("tensorflow") / "include/third_party/gpus/cudnn/include/cudnn_version.h"
+    built = int(re.search(r"define CUDNN_MINOR (\d+)", header.read_text())[1])
+    assert own.cudnnGetVersion() // 100 >= 900 + built
+    for library in ("cublas", "cufft", "cusolver", "cusparse"):
+        assert getattr(own, f"{library}GetProperty")(0, ctypes.byref(ctypes.c_int())) == 0
+
+
+def jax():
+    from jax_plugins import xla_cuda12 as plugin
+
+    plugin._load_nvidia_libraries()
+    from jax_cuda12_plugin import _versions as versions
+
+    assert versions.cudnn_get_version() // 100 >= versions.cudnn_build_version() // 100
+    assert versions.cublas_get_version() and versions.cufft_get_version()
+
+
+def paddle():
+    import paddle
+
+    assert paddle.base.core.cudnn_version() > 0
+    ctypes.CDLL("libcublas.so")  # As it does once it has a GPU.
+
+
+def torch():
+    import torch
+
+    assert torch.backends.cudnn.version()
+
+
+def cupy():
+    from cupy.cuda import cudnn
+
+    assert cudnn.getVersion()
+
+
+globals()[sys.argv[1]]()
