@@ -179,8 +179,9 @@ void read_versions(const Known& known, const std::string& facts, const std::stri
   framework.version = value_after('\n' + facts, "\n__version__", "=");
   if (framework.version.empty()) framework.version = value_after(metadata, "\nVersion", ":");
   const auto fact = [&](std::string_view key) {
-    std::string value = value_after('\n' + facts, key, known.builds.empty() ? ":=" : ",:=");
-    if (value.starts_with("64_")) value.erase(0, 3);  // As on Windows.
+    std::string value = value_after('\n' + facts, key, "=");
+    if (value.empty()) value = value_after('\n' + facts, key, ",:");  // As in a dictionary.
+    if (value.starts_with("64_")) value.erase(0, 3);                  // As on Windows.
     return leading_number(value) != 0 ? value : "";
   };
   const std::string cudnn = fact(known.cudnn_key);
@@ -199,7 +200,9 @@ void read_versions(const Known& known, const std::string& facts, const std::stri
   }
   const size_t pinned = metadata.find(pin);
   framework.cuda = has_build && cuda.find('.') == std::string::npos ? build->cuda : cuda;
-  if (cuda.empty() && pinned != std::string::npos) {
+  // Metadata is the same for a build for the CPU, which only the facts tell.
+  const bool is_told_by_facts = known.main_library.empty();
+  if (cuda.empty() && pinned != std::string::npos && !is_told_by_facts) {
     const int major = leading_number(std::string_view(metadata).substr(pinned + pin.size()));
     if (major != leading_number(framework.cuda)) framework.cuda = std::to_string(major);
   }

@@ -140,6 +140,9 @@ void inspect(Installation& installation, const os::Places& path, const IsAvailab
     const auto added = added_parts(*installation.version);
     if (!added.empty()) files.push_back(installation.file_of(added.front()));
   }
+  for (const auto& [part, file] : installation.parts_elsewhere) {
+    if (std::ranges::count(files, file) == 0) files.push_back(file);
+  }
   for (const os::Path& file : files) {
     try {
       inspect_file(installation, file, is_available);

@@ -192,7 +192,12 @@ class ClientCheck {
     if (needs_.accepted() && cudnn.major == today_.level && !cudnn.version)
       add(Severity::unseen, Plain::version_not_seen);
     if (today_.lacks_nvrtc) add(Severity::detail, Plain::no_nvrtc);
-    if (!today_.has_shim) add(Severity::detail, Plain::works_without_shim);
+    if (!today_.has_shim) {
+      add(Severity::detail, Plain::works_without_shim, exam_.cures.shim_in_front(&patient_));
+    }
+    if (today_.depends_on_call_order) {
+      add(Severity::unseen, Plain::depends_on_call_order, exam_.cures.shim_in_front(&patient_));
+    }
   }
 
   void check_gap(const Gap& gap) {

@@ -31,6 +31,7 @@ enum class Plain {
   static_client,
   works_without_shim,
   no_nvrtc,
+  depends_on_call_order,
 };
 
 struct StubDriver {

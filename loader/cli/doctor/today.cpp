@@ -7,6 +7,7 @@
 #include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
+#include "loader/places/system_path.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -48,6 +49,10 @@ void follow_cudnn(ImaginedProcess& process, const ImaginedModule& front, int maj
                      is_engine ? *base : front, !is_there(cudnn.file_of(part)));
     if (module != nullptr && !is_same(module->file, cudnn.file_of(part))) {
       cudnn.parts_elsewhere.emplace(part, module->file);
+    }
+    for (const std::string& name : module != nullptr ? module->needed : Names{}) {
+      today.depends_on_call_order |=
+          !os::is_windows && is_file_of_cudnn(to_path(name)) && !find_on(module->path, name);
     }
   }
   inspect(cudnn, {}, [&](const std::string& name, const os::Path& /*folder*/) {
@@ -112,6 +117,8 @@ Today today_of(const ClientNeeds& needs) {
       follow_cudnn(process, *front, major != 0 ? major : today.level, today);
     }
   }
+  // Linking has loaded them in their order, and a run has shown its own.
+  if (client.links_parts() || !needs.start.answers.empty()) today.depends_on_call_order = false;
   today.gaps = process.gaps;
   if (const auto* driver = process.open({driver_name}, *module, true)) today.driver = driver->file;
   for (const ImaginedModule& each : process.modules) {

@@ -19,6 +19,8 @@ struct Today {
   std::vector<os::Path> gone;       // Those of them that a watched run has removed since.
   os::Path driver;
   bool lacks_nvrtc = false;
+  // Its parts do not find each other, so each loads only after a call to those that it links.
+  bool depends_on_call_order = false;
 };
 
 // It leaves the shim's choice to the caller.

@@ -172,6 +172,12 @@ struct CauseText {
                "only another build can";
       case works_without_shim:
         return they("uses", "use") + "cuDNN without the shim" + why_not_path();
+      case depends_on_call_order:
+        return {"the cuDNN of " + who +
+                    " has sub-libraries that do not find each other, so it depends on the order of "
+                    "the calls whether they load" +
+                    ask_to_watch,
+                "Could not load library libcudnn_...: cannot open shared object file"};
       case no_nvrtc:
         return "the cuDNN of " + who +
                " finds no NVRTC, and does without the kernels that it would compile";

@@ -88,7 +88,8 @@ def make():
 def test_wheels_that_it_does_not_reach_until_the_fix(make, framework, source, cuda):
     env = make(framework, source, cuda)
     fixes = env.compare("fails")
-    assert not any("pip" in fix for fix in fixes)
+    assert all(fix.startswith(("export ", "ln ", "cudnnshim install ")) for fix in fixes)
+    assert not any(" pip " in fix for fix in fixes)
     env.compare("works", "".join(f"{fix} >&2 && " for fix in fixes))
 
 
@@ -116,7 +117,8 @@ def test_it_works_until_its_cudnn_is_too_old_or_a_wheel_is_gone(make, framework)
 
 def test_a_watched_program_that_loads_the_wheels_itself(make):
     env = make("onnxruntime", 13)
-    session = "ort.InferenceSession(ort.__path__[0] + '/datasets/mul_1.onnx', providers=['CUDAExecutionProvider'])"
+    model = "ort.__path__[0] + '/datasets/mul_1.onnx'"
+    session = f"ort.InferenceSession({model}, providers=['CUDAExecutionProvider'])"
     for first, verdict in (("pass", "fails"), ("ort.preload_dlls()", "works")):
         script = f"import onnxruntime as ort; {first}; {session}"
         words = ("--json", "--", env.root / "bin/python", "-c", script)

@@ -6,6 +6,7 @@ It exits with 0 if all load, and are of versions that the framework takes.
 import ctypes
 import importlib.util
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -17,8 +18,13 @@ def folder_of(package):
 def onnxruntime():
     import onnxruntime
 
-    capi = folder_of("onnxruntime") / "capi"
-    ctypes.CDLL(capi / "libonnxruntime_providers_shared.so", ctypes.RTLD_GLOBAL)
+    if onnxruntime.__version__.startswith("1.18."):
+        # Without a GPU its provider crashes as soon as all is loaded, so this does the loading.
+        provider = folder_of("onnxruntime") / "capi/libonnxruntime_providers_cuda.so"
+        listing = subprocess.check_output(["readelf", "-d", provider], text=True)
+        for name in re.findall(r"NEEDED.*\[(.*)\]", listing):
+            ctypes.CDLL(name)
+        return
     model = folder_of("onnxruntime") / "datasets/mul_1.onnx"
     onnxruntime.InferenceSession(model, providers=["CUDAExecutionProvider"])
     if not hasattr(onnxruntime, "preload_dlls"):

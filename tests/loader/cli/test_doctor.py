@@ -12,6 +12,7 @@ from harness import (
     NVML,
     PACKAGES,
     ROOT,
+    answers,
     backend_folders,
     broken_install,
     build_client,
@@ -161,7 +162,20 @@ def test_an_incomplete_install_first_and_a_complete_one_later(tmp_path, cublas):
         each for each in report["choices"][0]["installs"] if each["folder"] == str(incomplete)
     )
     assert passed["faults"] == ["libcudnn_heuristic.so.9: it is missing"]
-    assert finding(report, "problem", f"at {incomplete}/libcudnn.so.9, which is incomplete")
+    assert finding(report, "problem", f"at {incomplete}/libcudnn.so.9, which is mixed")
+
+
+@pytest.mark.releases
+def test_real_cudnn_fails_where_the_doctor_says_that_it_may(tmp_path, cublas):
+    mixed = [NEW, real(9) / "lib", cublas]  # 9.20 takes an engine that it lacks from any other.
+    assert answers(calls(NEW / "libcudnn.so.9", "finalize", path=mixed))["finalize"] == "1002"
+    report = doctor(build_client(tmp_path / "nine", 9), path=mixed)
+    assert finding(report, "problem", "libcudnn_engines_tensor_ir.so.9")
+
+    program = build_client(tmp_path / "eight", 8, f"-Wl,-rpath,{real('8-conda')}/lib")
+    assert "Could not load library" in run(program, check=False).stderr
+    assert doctor(program, path=[cublas])["verdict"] == "unknown"
+    assert doctor("--", program, path=[cublas])["verdict"] == "fails"
 
 
 def test_impostors_are_named(tmp_path):
