@@ -150,7 +150,12 @@ const TraceSink& shared_sink() {
   std::atomic<const TraceSink*>& shared = shared_state().trace;
   const TraceSink* first = shared.load(std::memory_order_acquire);
   if (first != nullptr) return *first;
-  const Sink& sink = own.get([] { return std::make_unique<Sink>(); });
+  {
+    // A thread that lost a race would close its file, and that ends the process's lock on it.
+    const std::lock_guard lock(sink_mutex);
+    own.get([] { return std::make_unique<Sink>(); });
+  }
+  const Sink& sink = *own.peek();
   if (!shared.compare_exchange_strong(first, &own_functions)) return *first;
   os::in_forked_child([] { own.peek()->start_in_child(); });
   if (!sink.problem().empty()) log(LogLevel::warn, "CUDNNSHIM_TRACE_FILE: " + sink.problem());

@@ -147,7 +147,7 @@ def test_a_framework_keeps_the_search_paths_cudnn_if_it_accepts_that(
     )
     flags = ("-DOPENS", "-DLIBRARY", "-shared", "-fPIC")
     rpath = own_path("RUNPATH", "$ORIGIN/../nvidia/cudnn/lib")
-    framework = user(packages / "tensorflow/framework.so", *flags, rpath)
+    framework = user(packages / "tensorflow/libtensorflow_framework.so.2", *flags, rpath)
     script = f"import ctypes; print(ctypes.CDLL('{framework}').version())"
     assert int(tool("run", "--", python, "-c", script, path=[on_path]).stdout) == expected
 

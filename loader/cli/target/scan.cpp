@@ -79,9 +79,11 @@ bool Scanner::is_left_out(const os::Path& folder, Folder kind, int depth) const 
 bool Scanner::may_be_binary(const os::Path& folder, const std::string& name) const {
   if (has_library_name(name)) return true;
   // A Python has many files, and asking for the mode of each takes too long.
-  const bool may_be_program =
-      target_.kind != Target::Kind::python || name.find('.') == std::string::npos;
-  return !os::is_windows && may_be_program && os::is_executable(folder / to_path(name));
+  constexpr std::array sources{".py",  ".pyi", ".pyc", ".h",   ".hpp",
+                               ".cuh", ".inc", ".txt", ".json"};
+  const bool is_source =
+      std::ranges::any_of(sources, [&](const char* ending) { return name.ends_with(ending); });
+  return !os::is_windows && !is_source && os::is_executable(folder / to_path(name));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the folders are.
