@@ -1,6 +1,7 @@
 #include "loader/cli/target/scan.h"
 
 #include <algorithm>
+#include <array>
 
 #include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
@@ -20,6 +21,16 @@ bool has_library_name(const std::string& name) {
   if (!os::is_windows) return name.ends_with(".so") || name.find(".so.") != std::string::npos;
   const std::string lower = lower_case(name);
   return lower.ends_with(".dll") || lower.ends_with(".pyd") || lower.ends_with(".exe");
+}
+
+bool may_be_binary(const os::Path& folder, const std::string& name) {
+  if (has_library_name(name)) return true;
+  // A Python has many files, and asking for the mode of each takes too long.
+  constexpr std::array sources{".py",  ".pyi", ".pyc", ".h",   ".hpp",
+                               ".cuh", ".inc", ".txt", ".json"};
+  const bool is_source =
+      std::ranges::any_of(sources, [&](const char* ending) { return name.ends_with(ending); });
+  return !os::is_windows && !is_source && os::is_executable(folder / to_path(name));
 }
 
 bool links_stem(const Client& client, const std::string& name) {
@@ -74,16 +85,6 @@ bool Scanner::is_left_out(const os::Path& folder, Folder kind, int depth) const 
   // conda's base environment holds its package cache and the other environments.
   return kind == Folder::packages ? packages_.contains(name.substr(0, name.find('.')))
                                   : name == "pkgs" || name == "envs";
-}
-
-bool Scanner::may_be_binary(const os::Path& folder, const std::string& name) const {
-  if (has_library_name(name)) return true;
-  // A Python has many files, and asking for the mode of each takes too long.
-  constexpr std::array sources{".py",  ".pyi", ".pyc", ".h",   ".hpp",
-                               ".cuh", ".inc", ".txt", ".json"};
-  const bool is_source =
-      std::ranges::any_of(sources, [&](const char* ending) { return name.ends_with(ending); });
-  return !os::is_windows && !is_source && os::is_executable(folder / to_path(name));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the folders are.

@@ -27,7 +27,6 @@ class Scanner {
 
   void walk(const os::Path& folder, Folder kind, int depth);
   [[nodiscard]] bool is_left_out(const os::Path& folder, Folder kind, int depth) const;
-  [[nodiscard]] bool may_be_binary(const os::Path& folder, const std::string& name) const;
   [[nodiscard]] Client needs_of(const os::Path& file, loader::LibraryFile& library) const;
   void add_what_it_opens(loader::Framework& framework);
 
