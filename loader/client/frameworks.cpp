@@ -74,8 +74,7 @@ constexpr std::array<Known, 7> known_frameworks{{
      .builds = tensorflow_builds,
      .refuses_older_minor = true,
      .refuses_later_minor_until = {1, 8},
-     .main_library = "libtensorflow_framework.so* python/_pywrap_tensorflow_internal.* "
-                     "python/platform/build_info.py",
+     .main_library = "libtensorflow_framework.so* python/_pywrap_tensorflow_internal.*",
      .opens = "cudnn cudart cublas cublasLt cufft cusolver cusparse",
      .when_missing = "Cannot dlopen some GPU libraries",
      .when_refusing = "Loaded runtime CuDNN library: {} but source was compiled with"},
@@ -244,7 +243,9 @@ std::optional<Framework> read_framework(const Known& known, const os::Path& pack
   const std::string facts = known.facts.empty() ? "" : text_of(folders[0] / known.facts);
   const std::string metadata = metadata_of(known, packages);
   read_versions(known, facts, metadata, framework);
-  const std::vector<os::Path> libraries = matches(folders[0], known.main_library);
+  std::vector<os::Path> libraries = matches(folders[0], known.main_library);
+  // Its release alone tells what it opens.
+  if (libraries.empty() && !known.builds.empty()) libraries.push_back(folders[0] / known.facts);
   // A build for the CPU.
   if (value_after(facts, "is_cuda_build", ",:=") == "False" ||
       (libraries.empty() && !known.main_library.empty()) ||

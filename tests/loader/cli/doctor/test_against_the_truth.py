@@ -1,6 +1,6 @@
 """The client of a generated set-up is really started, and the doctor must have foretold its fate.
 
-DOCTOR_SET_UPS is how many seeds are tried.
+DOCTOR_SET_UPS is how many seeds are tried, from DOCTOR_FIRST_SEED on.
 """
 
 import json
