@@ -191,7 +191,8 @@ class SetUp:
     def start(self, *command):
         options = {"check": False, "cwd": self.root, **self.variables}
         if self.is_windows:
-            return wine(*command, path=self.path, **options)
+            # With Wine's debugger attached, a crash can end with code 0.
+            return wine(*command, path=self.path, WINEDLLOVERRIDES="winedbg.exe=d", **options)
         return run(*command, LD_LIBRARY_PATH=joined(*self.path), **options)
 
     def start_after(self, fixes):
