@@ -113,7 +113,7 @@ class ClientCheck {
   // The first way in which a cuDNN falls short.
   [[nodiscard]] std::optional<cause::Any> shortfall(const Installation& cudnn, bool has_shim,
                                                     bool is_todays) const {
-    if (has_shim ? cudnn.major < today_.level : cudnn.major != today_.level) {
+    if (has_shim ? cudnn.major < outlook_.survey.level : cudnn.major != today_.level) {
       return cause::OtherMajor{cudnn, today_.level};
     }
     if (!cudnn.faults.empty()) return cause::Incomplete{cudnn};

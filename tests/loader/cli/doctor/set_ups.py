@@ -74,6 +74,7 @@ class SetUp:
         oldest = self.note("oldest", release.minor if is_framework else None)
         told = level * (10000 if level == 9 else 1000) + (oldest or 0) * 100
         told += told == 90000  # What the shim tells on cuDNN 8, which lacks what is new in 9.
+        told *= self.binding != "bare"  # Nothing tells which major such a client wants.
         flags += [f"-DCLIENT={level}", f"-DOLDEST={told}", kit.companion("cudart", release.cuda)]
         if self.note("newer function", self.binding == "linked" and release >= (9, 5)):
             flags.append("-DNEWER_FUNCTION")
