@@ -85,7 +85,7 @@ async def solve(recipe: Recipe, specs: list[str]) -> list[rattler.RepoDataRecord
         ["conda-forge"],
         specs,
         gateway=rattler.Gateway(cache_dir=CACHE),
-        platforms=[recipe.platform, "noarch"],
+        platforms=[rattler.Subdir(recipe.platform), "noarch"],
         virtual_packages=[
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")

@@ -47,7 +47,8 @@ def test_the_data_type_could_not_hold_the_precision(backend):
     script = """
 persistent, double = 1, 1
 for kind in (0, double):
-    print(first.cudnnSetRNNDescriptor_v8(rnn, persistent, 2, 2, 0, 0, kind, kind, 0, 8, 8, 8, 1, None, 0))
+    values = (persistent, 2, 2, 0, 0, kind, kind, 0, 8, 8, 8, 1, None, 0)
+    print(first.cudnnSetRNNDescriptor_v8(rnn, *values))
 """
     assert play(script, (9, 9), backend).stdout.split() == ["0", "3000"]
 
