@@ -98,7 +98,9 @@ def _plan(entries: Entries, libraries: list[Library]) -> str:
 
 def _levels() -> str:
     def array(name: str, numbers: list[int]) -> str:
-        return f"inline constexpr std::array {name}{{{', '.join(map(str, numbers))}}};"
+        # With a deduced type, MinGW's GCC 12 puts it in another section in some units.
+        kind = f"std::array<int, {len(numbers)}>"
+        return f"inline constexpr {kind} {name}{{{', '.join(map(str, numbers))}}};"
 
     lines = [
         array("levels", LEVELS),
