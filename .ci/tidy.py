@@ -22,6 +22,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILDS = ROOT / "build/lint"
+# In a whole unit the analyser would follow each call into every other file, for minutes.
+SHALLOW = ("-Xclang", "-analyzer-config", "-Xclang", "mode=shallow")
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,15 @@ def complaints_about(unit: Unit) -> str:
         pasted = folder / first.name
         pasted.write_text("".join(texts))
         done = subprocess.run(
-            ["clang-tidy", "--quiet", pasted, "--", *unit.flags, f"-iquote{first.parent}"],
+            [
+                "clang-tidy",
+                "--quiet",
+                pasted,
+                "--",
+                *unit.flags,
+                *SHALLOW,
+                f"-iquote{first.parent}",
+            ],
             capture_output=True,
             text=True,
             check=False,
@@ -99,8 +109,12 @@ def main() -> None:
     )
     wanted = {ROOT / name for name in listed.splitlines() if name.endswith((".c", ".cpp"))}
     units = sorted(all_units(wanted), key=lambda unit: -len(unit.files))
+    has_complaints = False
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        sys.exit("".join(pool.map(complaints_about, units)) or None)
+        for complaints in filter(None, pool.map(complaints_about, units)):
+            print(complaints, flush=True)
+            has_complaints = True
+    sys.exit(has_complaints)
 
 
 if __name__ == "__main__":

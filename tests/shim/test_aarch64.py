@@ -50,7 +50,6 @@ def test_floating_arguments_survive_the_trace():
     assert ", lrnN=5, lrnAlpha=0.25, lrnBeta=0.75, lrnK=2) -> CUDNN_STATUS_SUCCESS" in done.stderr
 
 
-@pytest.mark.releases
 @pytest.mark.parametrize("level", [7, 8])
 def test_a_level_answers_as_the_real_old_library_does_on_x86_64(level):
     expected = transcript(real(level) / f"lib/libcudnn.so.{level}", level)
