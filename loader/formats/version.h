@@ -31,6 +31,7 @@ struct Version {
   static std::optional<Version> parse(std::string_view text);
   [[nodiscard]] std::string text() const;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   friend constexpr auto operator<=>(Version, Version) = default;
 };
 

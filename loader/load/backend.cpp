@@ -46,9 +46,7 @@ bool ask_for_release(const std::string& part, const os::Module& module) {
 }  // namespace
 
 Backend::Backend(Installation installation, Companions companions, Hooks hooks)
-    : installation_(std::move(installation)),
-      companions_(std::move(companions)),
-      hooks_(std::move(hooks)) {
+    : installation_(std::move(installation)), companions_(std::move(companions)), hooks_(hooks) {
   auto base = std::make_unique<Opened>();
   base->name = LibraryName(installation_.base).part();
   load_part(installation_.base, *base);

@@ -76,10 +76,10 @@ std::span<const Path> stretch_of(const std::string& variable, const std::vector<
   for (std::string entry; std::getline(list, entry, ':');) {
     if (std::ranges::count(entries, Path(entry) / "") == 0) entries.push_back(Path(entry) / "");
   }
-  const auto found = std::ranges::search(folders, entries, [](const Path& a, const Path& entry) {
-    return a / "" == (entry.empty() ? "./" : entry);
-  });
-  return found.empty() ? std::span(folders) : std::span(found);
+  const auto found = std::search(
+      folders.begin(), folders.end(), entries.begin(), entries.end(),
+      [](const Path& a, const Path& entry) { return a / "" == (entry.empty() ? "./" : entry); });
+  return found == folders.end() ? std::span(folders) : std::span(found, entries.size());
 }
 
 }  // namespace

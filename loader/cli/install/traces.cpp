@@ -20,7 +20,7 @@ bool is_apart_from_conda_base(const os::Path& folder) {
 
 }  // namespace
 
-Traces::Traces(const os::Path& canonical_folder, Search search) : folder(canonical_folder) {
+Traces::Traces(os::Path canonical_folder, Search search) : folder(std::move(canonical_folder)) {
   const os::Path own = folder / record_name;
   record = add_claims(own);
   if (has_entry(own)) records.push_back(own);

@@ -26,7 +26,7 @@ class Traces {
   };
 
   // Throws for a record that must not be replaced.
-  Traces(const os::Path& canonical_folder, Search search);
+  Traces(os::Path canonical_folder, Search search);
 
   // With the claim of its receipt, as that is now.
   [[nodiscard]] Trace of(const os::Path& file) const;

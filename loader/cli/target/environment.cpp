@@ -127,8 +127,9 @@ std::vector<os::Path> environments_in(const os::Path& folder) {
   std::vector<os::Path> found = entries_of(folder);
   std::erase_if(found,
                 [](auto& each) { return !is_environment(each) || python_version(each).empty(); });
-  std::ranges::stable_partition(
-      found, [](auto& each) { return each.filename() == ".venv" || each.filename() == "venv"; });
+  std::stable_partition(found.begin(), found.end(), [](auto& each) {
+    return each.filename() == ".venv" || each.filename() == "venv";
+  });
   return found;
 }
 

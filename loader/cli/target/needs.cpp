@@ -83,7 +83,8 @@ class NeedsReader {
         }
       }
     }
-    std::ranges::stable_partition(entries, &Binary::is_program);
+    std::stable_partition(entries.begin(), entries.end(),
+                          [](auto& each) { return each.is_program; });
     entries.resize(std::min(entries.size(), most_entries));
     entries.push_back(as_binary(own.file));
     return entries;

@@ -24,6 +24,8 @@ bool has_library_name(const std::string& name) {
 }
 
 bool may_be_binary(const os::Path& folder, const std::string& name) {
+  // Our own command has all of cuDNN's names.
+  if (name == "cudnnshim" || name == "cudnnshim.exe") return false;
   if (has_library_name(name)) return true;
   // A Python has many files, and asking for the mode of each takes too long.
   constexpr std::array sources{".py",  ".pyi", ".pyc", ".h",   ".hpp",

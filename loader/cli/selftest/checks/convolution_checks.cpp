@@ -142,9 +142,9 @@ void compare_preferences(Suite& suite, const ConvolutionOptions& options) {
 }
 
 bool is_algorithm_at(int level, const Pass& pass, int algo) {
-  const EnumInfo names = &pass == &passes[0]   ? enum_info(cudnnConvolutionFwdAlgo_t{})
-                         : &pass == &passes[1] ? enum_info(cudnnConvolutionBwdDataAlgo_t{})
-                                               : enum_info(cudnnConvolutionBwdFilterAlgo_t{});
+  const EnumInfo names = &pass == passes.data() ? enum_info(cudnnConvolutionFwdAlgo_t{})
+                         : &pass == &passes[1]  ? enum_info(cudnnConvolutionBwdDataAlgo_t{})
+                                                : enum_info(cudnnConvolutionBwdFilterAlgo_t{});
   return names.name(algo, level) != nullptr;
 }
 
