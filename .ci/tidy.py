@@ -23,7 +23,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILDS = ROOT / "build/lint"
 # In a whole unit the analyser would follow each call into every other file, for minutes.
-SHALLOW = ("-Xclang", "-analyzer-config", "-Xclang", "mode=shallow")
+BOUNDED = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def complaints_about(unit: Unit) -> str:
                 pasted,
                 "--",
                 *unit.flags,
-                *SHALLOW,
+                *BOUNDED,
                 f"-iquote{first.parent}",
             ],
             capture_output=True,

@@ -18,8 +18,3 @@ function(cudnnshim_add_unit target)
   target_sources(${target} PRIVATE ${sources})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
-
-# In a release build, for the targets of this folder.
-macro(cudnnshim_optimise level)
-  string(REGEX REPLACE "-O[23s]" ${level} CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-endmacro()

@@ -1,5 +1,5 @@
 # This code runs once in a process, and compiles in half the time so.
-cudnnshim_optimise(-Os)
+string(REGEX REPLACE "-O[23]" -Os CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 find_package(Threads REQUIRED)
 
 add_library(cudnnshim_loader STATIC)

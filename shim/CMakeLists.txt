@@ -1,4 +1,3 @@
-cudnnshim_optimise(-O2)
 # Compiled once. Each library adds only its generated entry points and routes.
 add_library(cudnnshim_core STATIC ${CUDNNSHIM_GENERATED}/registry/slots.cpp)
 cudnnshim_add_unit(cudnnshim_core call trace session guard base)

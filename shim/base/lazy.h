@@ -16,9 +16,7 @@ class Lazy {
   template <class Make>
   Value& get(Make make) {
     Value* first = peek();
-    if (first != nullptr) return *first;
-    std::unique_ptr<Value> ours = make();
-    return value_.compare_exchange_strong(first, ours.get()) ? *ours.release() : *first;
+    return first != nullptr ? *first : keep_first(make);
   }
 
   Value& get() {
@@ -28,6 +26,13 @@ class Lazy {
   [[nodiscard]] Value* peek() const { return value_.load(std::memory_order_acquire); }
 
  private:
+  template <class Make>
+  [[gnu::noinline]] Value& keep_first(Make make) {
+    std::unique_ptr<Value> ours = make();
+    Value* first = nullptr;
+    return value_.compare_exchange_strong(first, ours.get()) ? *ours.release() : *first;
+  }
+
   std::atomic<Value*> value_{nullptr};
 };
 
