@@ -39,7 +39,6 @@ inline LineBuffer& operator<<(LineBuffer& text, char c) {
 
 template <std::integral Number>
 LineBuffer& operator<<(LineBuffer& text, Number number) {
-  if (static_cast<uint64_t>(number) < 10) return text << static_cast<char>('0' + number);
   constexpr size_t most = 20;
   return append_with(text, most,
                      [&](char* at) { return std::to_chars(at, at + most, number).ptr; });

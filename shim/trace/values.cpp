@@ -19,6 +19,16 @@ namespace {
 constexpr int64_t most_plain_numbers = 16;
 constexpr size_t longest_string = 400;
 
+constexpr size_t longest_int = 11;
+
+char* write_int(char* at, int32_t number) {
+  if (number < 0 || number > 999) return std::to_chars(at, at + longest_int, number).ptr;
+  if (number > 99) *at++ = static_cast<char>('0' + number / 100);
+  if (number > 9) *at++ = static_cast<char>('0' + number / 10 % 10);
+  *at++ = static_cast<char>('0' + number % 10);
+  return at;
+}
+
 size_t aligned(size_t offset, size_t size) { return (offset + size - 1) / size * size; }
 
 // Both are the bits of a number.
@@ -67,19 +77,24 @@ bool Arguments::write_named(LineBuffer& text, bool outputs) const {
     const Word* argument = word++;
     if (parameter.is_output != outputs) continue;
     const bool is_first = !std::exchange(has_written, true);
-    append_with(text, parameter.name.size() + 5, [&](char* at) {
-      const auto put = [&](std::string_view piece) { at += piece.copy(at, piece.size()); };
+    // Most arguments are plain values, and most of those ints. Each takes the shortest way.
+    const bool is_plain =
+        parameter.passing == Passing::value && parameter.value.kind != Kind::descriptor;
+    const bool is_int = is_plain && parameter.value.kind == Kind::int32;
+    append_with(text, parameter.name.size() + 5 + longest_int, [&](char* at) {
+      const auto put = [&](std::string_view piece) {
+        at = std::char_traits<char>::copy(at, piece.data(), piece.size()) + piece.size();
+      };
       if (!is_first) as_json_ ? put(",") : put(", ");
       if (as_json_) put("\"");
       put(parameter.name);
       as_json_ ? put("\":\"") : put("=");
-      return at;
+      return is_int ? write_int(at, from_bits<int32_t>(*argument)) : at;
     });
-    // Most arguments, by the shortest way.
-    if (parameter.passing == Passing::value && parameter.value.kind != Kind::descriptor) {
-      write_plain(text, parameter.value, argument, dialect_);
-    } else {
+    if (!is_plain) {
       write_argument(text, argument - words_);
+    } else if (!is_int) {
+      write_plain(text, parameter.value, argument, dialect_);
     }
     if (as_json_) text << '"';
   }
