@@ -38,7 +38,7 @@ ConvolutionValues::ConvolutionValues(Convolution convolution, cudnnMathType_t ma
   check(real::cudnnGetConvolutionGroupCount(convolution, &groups));
 }
 
-OwnedConvolution ConvolutionValues::make_descriptor() const {
+[[gnu::noinline]] OwnedConvolution ConvolutionValues::make_descriptor() const {
   OwnedConvolution copy;
   check(real::cudnnSetConvolutionNdDescriptor(copy, rank, pads.data(), strides.data(),
                                               dilations.data(), mode, compute));

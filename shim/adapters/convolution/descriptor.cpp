@@ -41,8 +41,9 @@ cudnnDataType_t data_type_of(Tensor tensor) {
 
 }  // namespace
 
-EffectiveConvolution::EffectiveConvolution(Convolution convolution, Tensor data,
-                                           std::optional<cudnnMathType_t> math)
+// Flat, because every convolution of an old level comes through here.
+[[gnu::flatten]] EffectiveConvolution::EffectiveConvolution(Convolution convolution, Tensor data,
+                                                            std::optional<cudnnMathType_t> math)
     : effective_(convolution) {
   require_non_null(convolution);
   const cudnnDataType_t type = data_type_of(data);

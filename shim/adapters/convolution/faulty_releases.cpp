@@ -18,7 +18,7 @@ using Precision = ConvolutionTraits::Precision;
 constexpr uint64_t not_looked_up = ~uint64_t{0};
 constinit std::atomic<uint64_t> untold{not_looked_up};
 
-uint64_t untold_faults() {
+[[gnu::noinline]] uint64_t untold_faults() {
   uint64_t faults = untold.load(std::memory_order_relaxed);
   if (faults != not_looked_up) return faults;
   const Version release = backend()->version();
@@ -79,13 +79,8 @@ void look_at_graph_filter(cudnnBackendDescriptor_t filter) {
       traits_of<int64_t>({sizes.data(), rank}, precision_of(type, true), strides[1] == 1));
 }
 
-}  // namespace
-
-bool hides_known_faults() { return untold_faults() != 0; }
-
 // What cannot be read is left for the call itself to reject.
-void warn_of_known_faults(Filter filter, Convolution convolution) {
-  if (!hides_known_faults()) return;
+[[gnu::noinline]] void look_at_filter(Filter filter, Convolution convolution) {
   cudnnDataType_t type{};
   cudnnTensorFormat_t format{};
   cudnnMathType_t math{};
@@ -99,6 +94,16 @@ void warn_of_known_faults(Filter filter, Convolution convolution) {
   tell_of_faults(traits_of<int>({sizes.data(), static_cast<size_t>(rank)},
                                 precision_of(type, math != CUDNN_FMA_MATH),
                                 format == CUDNN_TENSOR_NHWC));
+}
+
+}  // namespace
+
+bool hides_known_faults() {
+  return untold.load(std::memory_order_relaxed) != 0 && untold_faults() != 0;
+}
+
+void warn_of_known_faults(Filter filter, Convolution convolution) {
+  if (hides_known_faults()) look_at_filter(filter, convolution);
 }
 
 // In the graph API a convolution is known by the filter that its operation is given.

@@ -33,7 +33,8 @@ class BackendCall<Function, Result(Parameters...)> {
                                                    Packed<Type>::pack(values...).data()));
     };
     if constexpr (std::is_same_v<Result, Status>) {
-      return modern_status(call(arguments...));
+      const Status status = call(arguments...);
+      return status == CUDNN_STATUS_SUCCESS ? status : modern_status(status);
     } else {
       return call(arguments...);
     }
