@@ -22,8 +22,8 @@ Host Host::of_this_process(int level, const void* caller) {
   const os::LoadedLibrary& calling = caller_at(caller, loaded);
   const os::LoadedLibrary& client = first_to_ask(level, calling, loaded);
   const Python python = running_python(loaded);
-  const bool is_linked = links_level(client, level);
-  const bool is_in_python = !python.prefixes.empty();
+  [[maybe_unused]] const bool is_linked = links_level(client, level);
+  [[maybe_unused]] const bool is_in_python = !python.prefixes.empty();
 
   os::Places path = os::search_path(client.file);
   // Windows tries the working folder unasked, so it counts only where it surely would have.

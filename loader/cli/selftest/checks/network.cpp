@@ -278,6 +278,7 @@ reference::RnnShape Network::shape() const {
 }
 
 Values Network::with_zero_padding(const Values& sequences) const {
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no network is without steps.
   const size_t width = sequences.size() / rows();
   Values kept(sequences.size());
   for (int b = 0; b < batch_; ++b) {
