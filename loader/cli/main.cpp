@@ -33,7 +33,7 @@ class Tool {
     add_confirm();
   }
 
-  int main(std::vector<std::string> words) {
+  int carry_out(std::vector<std::string> words) {
     // The command's own arguments never meet the parser.
     if (const auto divider = std::ranges::find(words, "--");
         divider != words.end() && (words[0] == "run" || words[0] == "doctor")) {
@@ -153,7 +153,7 @@ class Tool {
 int main(int count, char** arguments) {
   using namespace cudnnshim::cli;
   try {
-    return Tool().main(cudnnshim::os::own_arguments(count, arguments));
+    return Tool().carry_out(cudnnshim::os::own_arguments(count, arguments));
   } catch (const std::exception& error) {
     std::cerr << "cudnnshim: " << error.what() << '\n';
     const auto* of_file = dynamic_cast<const std::filesystem::filesystem_error*>(&error);

@@ -1,7 +1,7 @@
 /* The auditor of `cudnnshim doctor -- COMMAND`: glibc tells it of each library that a process asks
  * for and loads. It changes no answer, and keeps no file open. watch_linux.cpp reads its records,
  * which are a kind, the process and two texts, each ended by a zero. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -42,8 +42,10 @@ unsigned la_version(unsigned version) {
   const char* path = getenv("LD_LIBRARY_PATH");
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
+  /* NOLINTBEGIN(clang-analyzer-security.*): glibc has no snprintf_s. */
   snprintf(process, sizeof process, "%d.%ld", getpid(), now.tv_nsec);
   snprintf(records, sizeof records, "%s", file != NULL ? file : "");
+  /* NOLINTEND(clang-analyzer-security.*) */
   (void)!readlink("/proc/self/exe", program, sizeof program - 1);
   record_path("program", program);
   record_path("path", path != NULL ? path : "");
@@ -53,6 +55,7 @@ unsigned la_version(unsigned version) {
 /* NOLINTNEXTLINE(readability-non-const-parameter): glibc's signature. */
 char* la_objsearch(const char* name, uintptr_t* asker, unsigned step) {
   if (step == LA_SER_ORIG) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is what the cookie holds. */
     const char* file = ((const struct link_map*)*asker)->l_name;
     record("asks", name, file[0] != '\0' ? file : program);
   }

@@ -129,7 +129,7 @@ static int leaves_a_call(void) {
   signal(SIGSEGV, jump_out);
   if (sigsetjmp(way_out, 1) == 0) CALL(cudnnGetTensorSizeInBytes, tensor, 16);
   signal(SIGSEGV, SIG_DFL);
-  memset(__builtin_alloca(1 << 16), 0x41, 1 << 16);
+  memset(__builtin_alloca(1 << 16), 0x41, 1 << 16); /* NOLINT(clang-analyzer-security.*) */
   return succeed(1);
 }
 
