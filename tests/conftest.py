@@ -34,7 +34,8 @@ def tiers_of(test):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for test in items:
-        if "gpu" in test.fixturenames:
+        # Elsewhere that is a parameter, which names a fake one.
+        if "gpu" in test.fixturenames and "frameworks" in test.path.parts:
             test.add_marker("gpu")
         if not tiers_of(test):
             test.add_marker("everyday")
