@@ -8,10 +8,11 @@
 
 namespace cudnnshim::loader {
 
-Host::Host(const os::LoadedLibrary& client, os::Places path, const Python& python)
+Host::Host(const os::LoadedLibrary& client, os::Places path, const Python& python, Remembered noted)
     : accepted(accepted_by(client.file)),
       system_path(std::move(path)),
-      order(client.file, system_path, python) {
+      remembered(std::move(noted)),
+      order(client.file, system_path, python, remembered.folders) {
   for (const std::string& name : client.needed) {
     if (cuda_major == 0) cuda_major = cuda_major_in(name);
   }
@@ -30,7 +31,7 @@ Host Host::of_this_process(int level, const void* caller) {
   if (os::is_windows && (is_in_python || !is_linked)) {
     std::erase_if(path, [](auto& place) { return place.origin == os::Origin::working_folder; });
   }
-  Host host(client, path, python);
+  Host host(client, path, python, Remembered::in(os::own_folder()));
   // Python ignores PATH for its extensions and for ctypes. We still look there.
   if (os::is_windows && is_in_python && (is_linked || &client == &loaded.front())) {
     std::erase_if(host.system_path,

@@ -6,12 +6,14 @@
 
 #include "loader/client/frameworks.h"
 #include "loader/places/places.h"
+#include "loader/places/remembered.h"
 
 namespace cudnnshim::loader {
 
 struct Host {
   // As it would be before it has loaded anything but the client.
-  Host(const os::LoadedLibrary& client, os::Places path, const Python& python);
+  Host(const os::LoadedLibrary& client, os::Places path, const Python& python,
+       Remembered noted = {});
   // `caller` is the address from which the level was first called.
   static Host of_this_process(int level, const void* caller = nullptr);
 
@@ -21,6 +23,7 @@ struct Host {
   int cuda_major = 0;                // The client's, or 0 when unknown.
   std::optional<Accepted> accepted;  // By the client's framework.
   os::Places system_path;
+  Remembered remembered;  // Beside its copy of the shim.
   SearchOrder order;
 };
 

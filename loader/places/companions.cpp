@@ -79,6 +79,7 @@ Companions::Companions(const os::Places& system_path, const SearchOrder& order) 
   for (const os::Place& place : order.places) {
     if (is_searched(place)) folders_.push_back(place.path);
   }
+  for (const os::Path& root : order.store_roots) add_wheel_folders(root, folders_);
   if (os::is_windows) folders_.push_back(own);
 }
 

@@ -7,6 +7,7 @@
 #include "loader/os/libraries.h"
 #include "loader/os/text.h"
 #include "loader/places/origin.h"
+#include "loader/places/store.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 using os::Origin;
 using os::Place;
 using os::Places;
+
+// Each one's text is the variable's name. All but the first are what a cluster's modules set.
+constexpr std::array cudnn_variables{Origin::cudnn_path, Origin::cudnn_root, Origin::cudnn_home,
+                                     Origin::easybuild_root};
 
 void append(Places& places, const Places& more) {
   places.insert(places.end(), more.begin(), more.end());
@@ -46,7 +51,7 @@ Places with_cuda_subfolders(const Places& places) {
   for (const Place& place : places) {
     all.push_back(place);
     const bool is_cudnns = place.origin == Origin::shim_path ||
-                           place.origin == Origin::cudnn_path ||
+                           std::ranges::count(cudnn_variables, place.origin) != 0 ||
                            lower_case(to_text(place.path)).find("cudnn") != std::string::npos;
     if (!is_cudnns || place.origin == Origin::working_folder) continue;
     std::vector<os::Path> below{place.path / "x64"};
@@ -64,6 +69,8 @@ struct Searcher {
   const os::Path& client;
   const Places& system_path;
   const Python& python;
+  const std::vector<os::Path>& remembered;
+  const std::vector<os::Path>& stored;
 
   // Windows has neither a cache nor folders of its own at the end.
   [[nodiscard]] auto start_of_systems_own() const {
@@ -104,11 +111,26 @@ Places beside_the_client(const Searcher& s) {
   return {{folder, Origin::beside_client}};
 }
 
-Places in_cudnn_path(const Searcher& /*s*/) {
+Places in_cudnn_variables(const Searcher& /*s*/) {
   Places places;
-  for (const os::Path& entry : paths_in_variable("CUDNN_PATH")) {
-    append(places, meanings_of(entry, Origin::cudnn_path));
+  for (const Origin origin : cudnn_variables) {
+    for (const os::Path& entry : paths_in_variable(origin_text({{}, origin}).c_str())) {
+      append(places, meanings_of(entry, origin));
+    }
   }
+  return places;
+}
+
+Places noted_by_install(const Searcher& s) {
+  Places places;
+  for (const os::Path& folder : s.remembered) places.push_back({folder, Origin::remembered});
+  return places;
+}
+
+Places in_the_store(const Searcher& s) {
+  Places places;
+  for (const os::Path& entry : s.stored) append(places, wheels_in(entry, Origin::store));
+  std::erase_if(places, [](const Place& place) { return !is_there(place.path); });
   return places;
 }
 
@@ -137,13 +159,15 @@ Places usual_for_cuda(const Searcher& /*s*/) { return os::usual_places(); }
 
 // docs/loading.md states this for users.
 constexpr std::array search_steps{
-    &set_for_the_client, &pythons_wheels,  &pythons_conda,   &beside_the_client, &in_cudnn_path,
-    &in_active_conda,    &the_systems_own, &beside_the_shim, &usual_for_cuda,
+    &set_for_the_client, &pythons_wheels,   &pythons_conda,   &beside_the_client,
+    &in_cudnn_variables, &noted_by_install, &in_active_conda, &the_systems_own,
+    &beside_the_shim,    &usual_for_cuda,   &in_the_store,
 };
 
 }  // namespace
 
-SearchOrder::SearchOrder(const os::Path& client, const Places& system_path, const Python& python) {
+SearchOrder::SearchOrder(const os::Path& client, const Places& system_path, const Python& python,
+                         const std::vector<os::Path>& remembered) {
   Python trusted{{}, python.prefixes};
   std::vector<os::Path> all = python.package_folders;
   all.insert(all.end(), python.added_folders.begin(), python.added_folders.end());
@@ -155,8 +179,11 @@ SearchOrder::SearchOrder(const os::Path& client, const Places& system_path, cons
     trusted.package_folders.push_back(packages);
     if (is_there(packages / "nvidia")) wheel_roots.push_back(packages / "nvidia");
   }
+  const std::vector<os::Path> stored = store_entries();
+  for (const os::Path& entry : stored) store_roots.push_back(entry / "nvidia");
   for (const auto step : search_steps) {
-    for (const Place& place : with_cuda_subfolders(step({client, system_path, trusted}))) {
+    for (const Place& place :
+         with_cuda_subfolders(step({client, system_path, trusted, remembered, stored}))) {
       const bool is_ours = !is_systems(place.origin) && !is_named(place.origin);
       (is_ours && is_open_to_strangers(place.path) ? refused : places).push_back(place);
     }

@@ -26,6 +26,7 @@ struct Outcome {
   std::string account;
   std::string description;
   OtherVersions versions;
+  std::optional<Version> remembered_version;
   std::atomic<bool> is_announced{false};
 };
 
@@ -60,6 +61,9 @@ Outcome& outcome() {
     const loader::Backend* backend = made->backend = load_backend(
         made->survey, host,
         {is_guarded ? guard::fatal_imports() : std::span<os::Import>(), &log_failed_part});
+    if (const auto& noted = host.remembered.versions; noted.contains(level())) {
+      made->remembered_version = noted.at(level());
+    }
     if (backend == nullptr) {
       made->account = nothing_usable(made->survey);
       return made;
@@ -116,6 +120,7 @@ Version reported_version() {
   if (backend() == nullptr) return {};
   const std::optional<Version>& wanted = settings().version;
   if (wanted && wanted->major == level()) return *wanted;
+  if (const auto& noted = outcome().remembered_version) return *noted;
   if (backend_major() == level()) return backend()->version();
   return backend_major() > level() ? level_release() : Version{level(), 0, 0};
 }
