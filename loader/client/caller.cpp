@@ -54,7 +54,9 @@ const os::LoadedLibrary& first_to_ask(int level, const os::LoadedLibrary& caller
 }
 
 bool links_level(const os::LoadedLibrary& library, int level) {
-  return std::ranges::count(library.needed, level, level_of_link) != 0;
+  // An alias links it too, but for someone else.
+  return !LibraryName(library.file).is_cudnn() &&
+         std::ranges::count(library.needed, level, level_of_link) != 0;
 }
 
 }  // namespace cudnnshim::loader

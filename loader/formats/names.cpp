@@ -35,6 +35,10 @@ os::Path drop_in(const os::Path& root, int level) {
          front_name(level);
 }
 
+os::Path alias_of(const os::Path& root, int level, const std::string& name) {
+  return drop_in(root, level).parent_path() / "aliases" / to_path(name);
+}
+
 std::span<const std::string_view> required_parts(int major) {
   static constexpr std::array<std::string_view, 6> of_8{"ops_infer", "ops_train", "cnn_infer",
                                                         "cnn_train", "adv_infer", "adv_train"};

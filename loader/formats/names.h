@@ -29,6 +29,8 @@ int level_of_link(const std::string& name);
 
 // A level's drop-in, below the shim's lib/cudnnshim.
 os::Path drop_in(const os::Path& root, int level);
+// A small library of that name, a part's or on Linux "libcudnn.so", which leads to that drop-in.
+os::Path alias_of(const os::Path& root, int level, const std::string& name);
 
 // A part is known by what follows "cudnn_" in its name.
 inline std::string part_name(std::string_view part, int major) {

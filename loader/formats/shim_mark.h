@@ -1,4 +1,4 @@
-// Tells a copy of the shim from cuDNN, whose names it has.
+// Tells a copy of the shim, or an alias of it, from cuDNN, whose names it has.
 #pragma once
 
 #include "loader/formats/library_file.h"

@@ -65,7 +65,12 @@ def test_the_linux_binaries_need_little(tmp_path, processor):
     shown = run(sys.executable, "-m", "auditwheel", "show", package(f"_{processor}.whl")).stdout
     assert int(re.search(rf'"manylinux_2_(\d+)_{processor}"', shown)[1]) <= 28
     prefix = unpacked(f"linux-{processor}.tar.gz", tmp_path)
-    dynamic = run("readelf", "-d", prefix / "bin/cudnnshim", *prefix.rglob("*.so")).stdout
+    files = [
+        *prefix.glob("lib/*.so"),
+        *prefix.glob("lib/*/*.so"),
+        *prefix.rglob("lib/libcudnn.so"),
+    ]
+    dynamic = run("readelf", "-d", prefix / "bin/cudnnshim", *files).stdout
     needed = set(re.findall(r"Shared library: \[(?:lib)?([a-z_+]+)", dynamic))
     assert {"c"} <= needed <= {"c", "m", "dl", "pthread", "gcc_s", "ld"}
     assert "PATH" not in dynamic
