@@ -9,7 +9,7 @@ from pathlib import Path
 from .emit.compatibility import compatibility_page
 from .emit.entries import Entries
 from .emit.exports import forwarding_definition, library_source, module_definition, version_script
-from .emit.headers import level_headers, shim_header
+from .emit.headers import cmake_files, level_headers, shim_header
 from .emit.internal import internal_files
 from .emit.testing import testing_files
 from .plan import Planner
@@ -34,7 +34,9 @@ def generate(registry: Registry, out: Path) -> None:
         if library.extended:
             files["include/cudnnshim.h"] = shim_header(registry, library)
         else:
-            files |= _under(f"{library.key}/include", level_headers(registry, library.level))
+            headers = level_headers(registry, library.level)
+            files |= _under(f"{library.key}/include", headers)
+            files |= _under(f"{library.key}/cmake", cmake_files(headers))
     for name, text in files.items():
         path = out / name
         # An untouched file is not compiled again.

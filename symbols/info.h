@@ -124,6 +124,18 @@ std::span<const Getter> getters_of(const ValueInfo& descriptor);
 std::span<const ParameterInfo> fields_of(const ValueInfo& structure);
 ValueInfo element_info(int attribute_type);
 
+// A name that some levels' headers declare. One whose declaration changed has a row for each form.
+struct PublicName {
+  enum class Kind : uint8_t { function, type, enumerator, macro };
+
+  std::string_view name;
+  Kind kind;
+  unsigned levels;  // Bit N is set when level N has it.
+  int number;       // How many arguments a function takes; a macro's value, rounded down.
+};
+// Sorted by name.
+std::span<const PublicName> public_names();
+
 // See symbols/data/treatments.txt.
 enum class Treatment : uint8_t { forward, rename, adapt, own, refuse };
 

@@ -1,7 +1,8 @@
-"""The public C headers: each level's `cudnn.h`, and `cudnnshim.h`."""
+"""The public C headers: each level's `cudnn.h` and its way into a build, and `cudnnshim.h`."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 
@@ -54,12 +55,29 @@ def level_headers(registry: Registry, level: int) -> dict[str, str]:
     constants = _defines(list(api.constants.values())) + (STATUS_MACROS if level >= 9 else "")
     # Build scripts grep the version out of either file, so both spell it out.
     version = [api.constants[f"CUDNN_{n}"] for n in ("MAJOR", "MINOR", "PATCHLEVEL", "VERSION")]
+    declarations = _declarations(api)
+    cuda_headers = ["cuda_runtime.h"]
+    # The CUDA of the levels that do without it has no such file.
+    if "libraryPropertyType" in declarations:
+        cuda_headers.append("library_types.h")
     return {
         "cudnn.h": _fill(
-            "cudnn.h.in", level=level, constants=constants, declarations=_declarations(api)
+            "cudnn.h.in",
+            level=level,
+            cuda_includes="\n".join(f"#include <{name}>" for name in cuda_headers),
+            constants=constants,
+            declarations=declarations,
         ),
         "cudnn_version.h": _defines(version),
         **{f"cudnn_{name}.h": '#include "cudnn.h"\n' for name in SUB_HEADERS.get(level, ())},
+    }
+
+
+def cmake_files(headers: Iterable[str]) -> dict[str, str]:
+    """What `cudnnshim flags --cmake` names, for a level with those headers."""
+    return {
+        "use.cmake": (TEMPLATES / "use.cmake").read_text(encoding="utf-8"),
+        **{f"first/{name}": f'#include "../../include/{name}"\n' for name in headers},
     }
 
 

@@ -96,6 +96,30 @@ def _plan(entries: Entries, libraries: list[Library]) -> str:
     return _source(['"registry/api.h"'], "cudnnshim", [*table, function])
 
 
+def _whole(literal: str) -> int:
+    return int(float(literal.rstrip("UL")))
+
+
+def _public_names(registry: Registry) -> str:
+    masks: dict[tuple[str, str, int], int] = {}
+    for level in LEVELS:
+        api = registry.api(level)
+        for key in (
+            *((name, "function", len(f.parameters)) for name, f in api.functions.items()),
+            *((name, "type", 0) for name in (*api.enums, *api.typedefs)),
+            *((name, "enumerator", 0) for name in api.enumerators),
+            *((name, "macro", _whole(c.value)) for name, c in api.constants.items()),
+        ):
+            masks[key] = masks.get(key, 0) | 1 << level
+    rows = (
+        f'  {{"{name}", PublicName::Kind::{kind}, {mask:#x}, {number}}},'
+        for (name, kind, number), mask in sorted(masks.items())
+    )
+    table = ["static constexpr PublicName name_rows[] = {", *rows, "};"]
+    function = "std::span<const PublicName> public_names() { return name_rows; }"
+    return _source(['"symbols/info.h"'], "cudnnshim", [*table, function])
+
+
 def _levels() -> str:
     def array(name: str, numbers: list[int]) -> str:
         # With a deduced type, MinGW's GCC 12 puts it in another section in some units.
@@ -122,6 +146,7 @@ def internal_files(
         "levels.h": _levels(),
         "enums.cpp": _enum_tables(registry),
         "plan.cpp": _plan(entries, libraries),
+        "names.cpp": _public_names(registry),
         "adapters.h": _adapters(entries, libraries),
         "real.h": _header(
             ['"shim/adapters/support/real_call.h"'],
