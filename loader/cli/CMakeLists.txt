@@ -2,7 +2,7 @@ cudnnshim_header_library(CLI11 CLI)
 cudnnshim_header_library(nlohmann_json nlohmann)
 
 add_executable(cudnnshim_cli main.cpp)
-cudnnshim_add_unit(cudnnshim_cli doctor install run target selftest)
+cudnnshim_add_unit(cudnnshim_cli doctor flags install run target selftest)
 target_link_libraries(cudnnshim_cli PRIVATE cudnnshim_loader)
 target_link_options(cudnnshim_cli PRIVATE -static-libstdc++)
 target_compile_definitions(cudnnshim_cli PRIVATE CUDNNSHIM_RELEASE="${PROJECT_VERSION}")

@@ -5,6 +5,7 @@
 #include "loader/cli/doctor/doctor.h"
 #include "loader/cli/doctor/machine.h"
 #include "loader/cli/doctor/trial.h"
+#include "loader/cli/flags/flags.h"
 #include "loader/cli/install/install.h"
 #include "loader/cli/run/run.h"
 #include "loader/cli/selftest/selftest.h"
@@ -30,6 +31,7 @@ class Tool {
       uninstall(is_directory(path) ? canonical(path) : named_target().path, is_dry_run_);
     });
     add_selftest();
+    add_flags();
     add_confirm();
   }
 
@@ -125,6 +127,17 @@ class Tool {
     child->allow_extras();
     child->add_option("--level", selftest_.level)->required()->check(is_level);
     child->callback([this, child] { selftest::run_families(selftest_.level, child->remaining()); });
+  }
+
+  void add_flags() {
+    CLI::App* command = app_.add_subcommand(
+        "flags", "Print the arguments that make a build take the shim as its cuDNN");
+    command->add_option("--level", run_.level, "The cuDNN major that the source was written for")
+        ->required()
+        ->check(CLI::Range(levels.front(), levels.back()));
+    const CLI::Option* for_cmake =
+        command->add_flag("--cmake")->description("For CMake, not for a compiler");
+    command->callback([this, for_cmake] { print_flags(run_.level, for_cmake->count() != 0); });
   }
 
   void add_confirm() {

@@ -88,6 +88,11 @@ void check_newest_cudnn(Examination& exam) {
   const Host host(tool, os::search_path(tool.file), target.python);
   const Outlook& outlook = exam.outlook(0, host, {});
   if (!is_asked) return exam.add({Severity::unseen, Plain::no_client});
+  const LevelChoice& there = exam.found.choices.front();
+  if (target.kind == Target::Kind::cudnn && there.candidates.empty() && there.passed_over.empty()) {
+    exam.found.source = read_source(target.path);
+    if (exam.found.source) return exam.add({Severity::unseen, Plain::only_source});
+  }
 
   const Cures& cures = exam.cures;
   const Installation* cudnn = outlook.survey.best();

@@ -9,6 +9,7 @@
 #include "loader/cli/doctor/today.h"
 #include "loader/cli/doctor/trial.h"
 #include "loader/cli/target/imports.h"
+#include "loader/cli/target/source/source.h"
 #include "loader/loader.h"
 
 namespace cudnnshim::cli {
@@ -40,6 +41,7 @@ struct Diagnosis {
   std::deque<ExaminedClient> clients{};
   std::vector<LevelChoice> choices{};
   std::vector<Finding> findings{};
+  std::optional<SourceNeeds> source{};  // Of a folder that has neither a client nor a cuDNN.
 };
 
 Diagnosis diagnose(const Target& target, const Machine& machine, const DoctorOptions& options);

@@ -25,6 +25,7 @@ enum class Plain {
   no_cuda_driver,
   driver_fails,
   no_client,
+  only_source,
   command_failed,
   name_not_seen,
   version_not_seen,

@@ -4,6 +4,7 @@
 #include "loader/cli/doctor/path_text.h"
 #include "loader/cli/doctor/report.h"
 #include "loader/cli/doctor/wording.h"
+#include "loader/cli/flags/source_report.h"
 #include "loader/os/text.h"
 #include "loader/places/origin.h"
 
@@ -125,6 +126,7 @@ std::string report_json(const Diagnosis& diagnosis) {
               {"choices", array_of(diagnosis.choices, choice_json)},
               {"findings", array_of(worded_findings(diagnosis), finding_json)}};
   hide_home(report);
+  if (diagnosis.source) report["source"] = source_json(*diagnosis.source);
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

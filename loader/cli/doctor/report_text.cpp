@@ -4,6 +4,7 @@
 #include "loader/cli/doctor/path_text.h"
 #include "loader/cli/doctor/report.h"
 #include "loader/cli/doctor/wording.h"
+#include "loader/cli/flags/source_report.h"
 #include "loader/os/text.h"
 #include "loader/places/origin.h"
 
@@ -116,6 +117,7 @@ std::string verdict_sentence(const Diagnosis& diagnosis) {
   const std::string subject =
       target.command.empty() ? target_text(target) : '`' + target_text(target) + '`';
   const bool is_program = !target.clients.empty();
+  if (diagnosis.source) return subject + source_verdict(*diagnosis.source);
   if (diagnosis.verdict() == Verdict::unknown) {
     return "No problem was found" + (subject.empty() ? "" : " with " + subject) +
            ", but not all could be seen.";
@@ -157,6 +159,9 @@ std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool has_co
       if (!finding.fix.empty()) page.line("  fix: " + finding.fix);
     }
   };
+  if (diagnosis.source) {
+    for (const std::string& line : source_lines(*diagnosis.source, is_verbose)) page.line(line);
+  }
   show(Severity::problem, coloured("31", "problem:"));
   show(Severity::unseen, coloured("33", "not seen:"));
   const bool is_of_machine = diagnosis.clients.empty();

@@ -159,6 +159,8 @@ struct CauseText {
                    ? "nothing in " + to_text(diagnosis.target.path) + " is seen to use cuDNN" +
                          ask_to_watch
                    : std::string("the command was not seen to ask for cuDNN or a CUDA library");
+      case only_source:
+        return {"no program there uses cuDNN yet. Once one is built, run the doctor on it"};
       case command_failed:
         return "the command failed (" + diagnosis.target.ending +
                "), and its CUDA libraries do not show why";
