@@ -25,6 +25,20 @@ function(cudnnshim_installed_licence name debian_package)
   endif()
 endfunction()
 
+# On Windows the compiler's own libraries are compiled in too.
+function(cudnnshim_runtime_licences)
+  if(NOT CUDNNSHIM_ZIG)
+    cudnnshim_installed_licence(mingw-w64 mingw-w64-common)
+    return()
+  endif()
+  cmake_path(GET CUDNNSHIM_ZIG PARENT_PATH zig)
+  cudnnshim_licence(zig ${zig}/LICENSE)
+  cudnnshim_licence(mingw-w64 ${zig}/lib/libc/mingw/COPYING)
+  foreach(name IN ITEMS libcxx libcxxabi libunwind)
+    cudnnshim_licence(${name} ${zig}/lib/${name}/LICENSE.TXT)
+  endforeach()
+endfunction()
+
 # Sets `source` to its folder. Its own build is not used.
 function(cudnnshim_download name)
   list(POP_FRONT cudnnshim_${name} oldest debian_package repository tag hash)

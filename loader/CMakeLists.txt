@@ -10,7 +10,8 @@ if(WIN32)
   # cuDNN 8.3 to 8.9.3 need zlib under this name, and NVIDIA does not ship it.
   add_library(zlibwapi SHARED zlibwapi.def)
   cudnnshim_link_zlib(zlibwapi)
-  set_target_properties(zlibwapi PROPERTIES PREFIX "" LINKER_LANGUAGE C)
+  set_target_properties(zlibwapi PROPERTIES PREFIX "" LINKER_LANGUAGE C
+                        CUDNNSHIM_DESCRIPTION "zlib, which cuDNN 8.3 to 8.9.3 need")
 endif()
 
 # A small library in lib/cudnnshim, which keeps its C++ runtime to itself.

@@ -61,6 +61,7 @@ endfunction()
 cudnnshim_library(extended 9 cudnnshim .)
 cudnnshim_public_name(extended cudnnshim 9 .)
 if(WIN32)
+  set_target_properties(cudnnshim_extended PROPERTIES CUDNNSHIM_DESCRIPTION "imitates cuDNN 9, with the removed names")
   install(FILES $<TARGET_LINKER_FILE:cudnnshim_extended> DESTINATION lib RENAME cudnnshim.lib)
 endif()
 

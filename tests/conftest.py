@@ -60,7 +60,7 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def windows_prefix(tmp_path_factory):
-    return installed(tmp_path_factory, "mingw")
+    return installed(tmp_path_factory, "windows")
 
 
 @pytest.fixture(scope="session")

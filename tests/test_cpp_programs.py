@@ -8,7 +8,7 @@ from harness import BUILD, run
     "preset",
     [
         "linux",
-        pytest.param("mingw", marks=pytest.mark.windows),
+        pytest.param("windows", marks=pytest.mark.windows),
         pytest.param("aarch64", marks=pytest.mark.aarch64),
     ],
 )

@@ -8,7 +8,10 @@ namespace {
 std::ifstream opened(const std::filesystem::path& path) {
   if (!os::is_plain_file(path)) throw BadFile("it is missing");
   std::ifstream stream;
-  stream.rdbuf()->pubsetbuf(nullptr, 0);  // BoundedFile has its own.
+#ifdef __GLIBCXX__
+  // BoundedFile has its own. But libc++ would then ask the system for 8 bytes at a time.
+  stream.rdbuf()->pubsetbuf(nullptr, 0);
+#endif
   stream.open(os::openable(path), std::ios::binary);
   return stream;
 }

@@ -34,8 +34,10 @@ Word enter_target(const Call& call) {
     const Word result = slot.invoke(target, call.arguments);
     if (result == 0 || !returns_status(slot)) return result;
     return to_bits(translated(slot, from_bits<Status>(result)));
+#ifdef __GLIBCXX__
   } catch (const abi::__forced_unwind&) {
     throw;  // The thread has been cancelled.
+#endif
   } catch (...) {
     if (thread.has_host_thrown && is_foreign_exception()) throw;
     return failed(slot, status_of_exception(call, thread.entered));

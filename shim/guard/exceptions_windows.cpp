@@ -152,8 +152,9 @@ Fault fault_of(const EXCEPTION_RECORD& record, const CONTEXT& context) {
 _Unwind_Reason_Code catch_all(int /*version*/, _Unwind_Action actions,
                               _Unwind_Exception_Class /*class*/, _Unwind_Exception* exception,
                               _Unwind_Context* frame) {
-  if ((actions & _UA_SEARCH_PHASE) != 0) return _URC_HANDLER_FOUND;
   cudnnshim_thread.exception = exception;
+  // LLVM's unwinder asks only this, and then returns to the thunk with the exception as the status.
+  if ((actions & _UA_SEARCH_PHASE) != 0) return _URC_HANDLER_FOUND;
   _Unwind_SetGR(frame, 0, any_failure);
   return _URC_INSTALL_CONTEXT;
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parents[2] / "build"
 REAL = BUILD / "cudnn/8-windows/bin"
 # Another folder can be named in place of the preset's.
-MINGW = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else BUILD / "mingw"
+WINDOWS = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else BUILD / "windows"
 
 
 def windows(path):
@@ -16,13 +16,13 @@ def windows(path):
 
 
 def shim(level):
-    return MINGW / f"stage/lib/cudnnshim/v{level}/bin/cudnn64_{level}.dll"
+    return WINDOWS / f"stage/lib/cudnnshim/v{level}/bin/cudnn64_{level}.dll"
 
 
 def instructions(library, variables):
     wine = {"WINEPREFIX": str(BUILD / "wine"), "WINEDEBUG": "-all", "WINEPATH": windows(REAL)}
     done = subprocess.run(
-        ["wine", MINGW / "tests/call_steps.exe", windows(library)],
+        ["wine", WINDOWS / "tests/call_steps.exe", windows(library)],
         env=os.environ | wine | {"CUDNNSHIM_PATH": windows(REAL)} | variables,
         capture_output=True,
         text=True,

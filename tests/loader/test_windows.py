@@ -22,11 +22,11 @@ from harness import (
 )
 
 pytestmark = pytest.mark.windows
-STAGE = BUILD / "mingw/stage/lib/cudnnshim"
+STAGE = BUILD / "windows/stage/lib/cudnnshim"
 
 
 def calls(*words, **options):
-    return wine(BUILD / "mingw/tests/calls.exe", *words, **options)
+    return wine(BUILD / "windows/tests/calls.exe", *words, **options)
 
 
 def dll(file, source="int unused;", *flags):
@@ -57,7 +57,7 @@ def test_an_old_level_runs_on_nvidias_dlls(client, level, version):
 
 def test_a_second_copy_of_the_shim_is_passed_over(client, windows_prefix, tmp_path):
     shutil.copy(windows_prefix / "lib/cudnnshim/v7/bin/cudnn64_7.dll", tmp_path)
-    done = client(7, tmp_path, BUILD / "mingw/tests/fake7", CUDNNSHIM_LOG="debug")
+    done = client(7, tmp_path, BUILD / "windows/tests/fake7", CUDNNSHIM_LOG="debug")
     assert answers(done)["version"] == "7601"
     assert f"{windows(tmp_path)}\\cudnn64_7.dll: it is a copy of cudnnshim" in done.stderr
 
@@ -76,7 +76,7 @@ def test_paths_may_have_quotes_spaces_and_accents(client, tmp_path):
 
 
 def test_with_no_cudnn_outside_the_working_folder_one_message_says_so(client):
-    done = client(8, cwd=BUILD / "mingw/tests/fake9")
+    done = client(8, cwd=BUILD / "windows/tests/fake9")
     assert answers(done)["tensor"] == "1"
     assert done.stderr.count("found no usable cuDNN") == 1
 
@@ -161,7 +161,7 @@ def test_a_dll_of_another_release_is_named(tmp_path):
 
 
 def test_the_gpu_decides_between_nvidias_dlls():
-    path = [NINE_DLLS, EIGHT_DLLS, BUILD / "mingw/tests/fake_nvml"]
+    path = [NINE_DLLS, EIGHT_DLLS, BUILD / "windows/tests/fake_nvml"]
     for gpu, release in ((61, "8.9.4"), (86, "9.29.0")):
         done = calls(shim_dll(7), "probe", path=path, FAKE_GPUS=gpu, FAKE_CUDA=12080)
         assert answers(done)["release"] == release

@@ -91,7 +91,7 @@ def windows(path):
 
 
 def shim_dll(level):
-    return windows(BUILD / f"mingw/stage/lib/cudnnshim/v{level}/bin/cudnn64_{level}.dll")
+    return windows(BUILD / f"windows/stage/lib/cudnnshim/v{level}/bin/cudnn64_{level}.dll")
 
 
 def wine(*command, path=(), **options):
@@ -107,12 +107,12 @@ def wine(*command, path=(), **options):
 
 
 def windows_tool(*words, **options):
-    return wine(BUILD / "mingw/stage/bin/cudnnshim.exe", *words, **{"check": False} | options)
+    return wine(BUILD / "windows/stage/bin/cudnnshim.exe", *words, **{"check": False} | options)
 
 
 def build_client(file, level, *flags, front=None, compiler="cc"):
     """clients/linked.c, linked to a level's front, or to the one given."""
-    root = BUILD / f"{'linux' if compiler == 'cc' else 'mingw'}/stage/lib/cudnnshim/v{level}"
+    root = BUILD / f"{'linux' if compiler == 'cc' else 'windows'}/stage/lib/cudnnshim/v{level}"
     file.parent.mkdir(parents=True, exist_ok=True)
     link = [front] if front else [f"-L{root}/lib", "-lcudnn"]
     run(compiler, CLIENT, f"-I{BUILD}/linux/generated/v{level}/include", *link, *flags, "-o", file)

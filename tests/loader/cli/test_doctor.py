@@ -383,7 +383,7 @@ def test_the_gpu_test_on_stand_ins(tmp_path, also, cause):
 
 @pytest.mark.windows
 def test_on_windows_a_missing_or_32_bit_zlib(needs_zlib, tmp_path):
-    zlib = (BUILD / "mingw/stage/bin/zlibwapi.dll").read_bytes()
+    zlib = (BUILD / "windows/stage/bin/zlibwapi.dll").read_bytes()
     (tmp_path / "zlibwapi.dll").write_bytes(zlib.replace(b"PE\0\0d\x86", b"PE\0\0L\1"))
     report = doctor(run_tool=windows_tool, path=[tmp_path, needs_zlib])
     assert finding(report, "note", "needs zlibwapi.dll, and no 64-bit one is installed")

@@ -26,7 +26,7 @@ class Linux:
 
 
 class Windows:
-    compiler, build, command = MINGW, "mingw", "bin/cudnnshim.exe"
+    compiler, build, command = MINGW, "windows", "bin/cudnnshim.exe"
     packages, front, drop_in = "Lib/site-packages", "cudnn64_8.dll", "v8/bin"
     rpath = ()
     sabotage, steps_to_kill = ("-DWINE",), 60

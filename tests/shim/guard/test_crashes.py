@@ -33,8 +33,8 @@ ARGUMENTS = "format=CUDNN_TENSOR_NHWC, dataType=CUDNN_DATA_FLOAT, n=1, c=3, h=5,
 
 
 def crash_on_windows(library, *words, **options):
-    options = {"CUDNNSHIM_PATH": windows(BUILD / "mingw/tests/faulty")} | options
-    return wine(BUILD / "mingw/tests/crash.exe", library, *words, **options)
+    options = {"CUDNNSHIM_PATH": windows(BUILD / "windows/tests/faulty")} | options
+    return wine(BUILD / "windows/tests/crash.exe", library, *words, **options)
 
 
 def message_of(done):

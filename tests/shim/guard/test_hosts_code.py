@@ -13,8 +13,8 @@ def host(level, *words, **options):
 
 
 def host_on_windows(level, *words):
-    backend = windows(BUILD / "mingw/tests/faulty")
-    program = BUILD / "mingw/tests/host.exe"
+    backend = windows(BUILD / "windows/tests/faulty")
+    program = BUILD / "windows/tests/host.exe"
     return wine(program, shim_dll(level), *words, CUDNNSHIM_PATH=backend, check=False)
 
 

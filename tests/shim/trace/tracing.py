@@ -20,7 +20,7 @@ def released(*backends):
 
 def traced(*words, kind="text", backend=9, system="linux", file=None, **options):
     """Runs clients/traced.cpp."""
-    tests = BUILD / ("linux" if system == "linux" else "mingw") / "tests"
+    tests = BUILD / ("linux" if system == "linux" else "windows") / "tests"
     spelled = str if system == "linux" else windows
     folder = real(backend if system == "linux" else f"{backend}-windows")
     options["CUDNNSHIM_PATH"] = spelled(tests / "fake9" if backend == FAKE else folder)

@@ -162,7 +162,7 @@ class SetUp:
             self.variables["CUDNN_PATH"] = self.shown(self.root / "named")
         if self.note("shim on the path", self.binding != "parts" and self.chance(0.15)):
             level = self.release.major
-            dlls = BUILD / f"mingw/stage/lib/cudnnshim/v{level}/bin"
+            dlls = BUILD / f"windows/stage/lib/cudnnshim/v{level}/bin"
             self.path.insert(0, dlls if self.is_windows else shim(level).parent)
 
     def make_machine(self):
@@ -184,7 +184,7 @@ class SetUp:
             put(self.kit.driver(803 * (state == "upgraded")), self.root / "gpu").parent
         )
         if state != "no NVML":
-            self.path.append(BUILD / "mingw/tests/fake_nvml" if self.is_windows else NVML)
+            self.path.append(BUILD / "windows/tests/fake_nvml" if self.is_windows else NVML)
 
     def shown(self, path):
         return windows(path) if self.is_windows else path
@@ -202,7 +202,7 @@ class SetUp:
         starts = [step for step in steps if step.startswith("cudnnshim run")]
         steps = [step for step in steps if step not in starts]
         if self.is_windows:
-            tools = windows(BUILD / "mingw/stage/bin")
+            tools = windows(BUILD / "windows/stage/bin")
             lines = [
                 step.replace("cudnnshim install", f"{tools}\\cudnnshim install") for step in steps
             ]

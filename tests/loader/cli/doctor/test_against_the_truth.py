@@ -14,7 +14,7 @@ from set_ups import SetUp
 
 def disagreements(set_up, tally):
     tool = BUILD / (
-        "mingw/stage/bin/cudnnshim.exe" if set_up.is_windows else "linux/stage/bin/cudnnshim"
+        "windows/stage/bin/cudnnshim.exe" if set_up.is_windows else "linux/stage/bin/cudnnshim"
     )
 
     def doctor(*words):
