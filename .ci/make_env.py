@@ -38,6 +38,7 @@ RECIPES = {
     "aarch64": Recipe(
         ("gxx_impl_linux-aarch64 14.3.*", "sysroot_linux-aarch64 2.28.*"), is_toolchain=True
     ),
+    "actionlint": Recipe(("actionlint 1.7.*",)),
     "aarch64-zlib": Recipe(("libzlib 1.3.*",), "linux-aarch64"),
     "python-newest": Recipe(("python 3.15.*", "pip")),
     "python-windows": Recipe(("python 3.11.*", "pip"), "win-64"),

@@ -1,3 +1,5 @@
+configure_file(${CMAKE_CURRENT_LIST_DIR}/program.manifest versions/program.manifest COPYONLY)
+
 # A target's CUDNNSHIM_DESCRIPTION, or else the cuDNN whose generated exports it is made of.
 function(cudnnshim_description target)
   get_target_property(description ${target} CUDNNSHIM_DESCRIPTION)
@@ -23,8 +25,10 @@ function(cudnnshim_version_resources)
       get_target_property(type ${target} TYPE)
       if(type STREQUAL EXECUTABLE)
         set(file_type 1)
+        set(manifest "1 24 \"program.manifest\"")
       elseif(type MATCHES "SHARED|MODULE")
         set(file_type 2)
+        set(manifest "")
       else()
         continue()
       endif()

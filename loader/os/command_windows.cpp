@@ -1,6 +1,7 @@
 #include <windows.h>
 
 #include <array>
+#include <clocale>
 #include <system_error>
 
 #include "loader/os/command.h"
@@ -26,6 +27,8 @@ std::wstring as_argument(const std::wstring& word) {
 }  // namespace
 
 std::vector<std::string> own_arguments(int count, char** /*arguments*/) {
+  // libc++ prints the path in a filesystem_error by the C locale, and fails on what that lacks.
+  std::setlocale(LC_CTYPE, ".UTF-8");
   wchar_t** wide = CommandLineToArgvW(GetCommandLineW(), &count);
   std::vector<std::string> words;
   for (int i = 1; i < count; ++i) words.push_back(to_text(wide[i]));

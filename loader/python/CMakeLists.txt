@@ -1,2 +1,5 @@
 cudnnshim_helper(activate activate.cpp)
+if(WIN32)
+  target_sources(cudnnshim_activate PRIVATE activate.def)
+endif()
 install(TARGETS cudnnshim_activate LIBRARY DESTINATION lib/cudnnshim COMPONENT python EXCLUDE_FROM_ALL)

@@ -61,8 +61,12 @@ bool announce_noted_fault(const Call& call) {
 }
 
 // A walk of the stack knows its frame by the function's address.
-// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
-[[gnu::noipa]] void run_for_host(void (*code)(const void*), const void* data) {
+#ifdef __clang__
+[[gnu::noinline]]
+#else
+[[gnu::noipa]]
+#endif
+void run_for_host(void (*code)(const void*), const void* data) {
   struct Outcome {
     bool has_returned = false;
     ~Outcome() { cudnnshim_thread.has_host_thrown = !has_returned; }

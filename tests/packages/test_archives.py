@@ -24,6 +24,7 @@ from symbols.registry import LEVELS
 
 pytestmark = pytest.mark.packages
 LICENCES = {"spdlog", "fmt", "CLI11", "nlohmann_json"}
+WINDOWS_LICENCES = {"zlib", "mingw-w64", "zig", "libcxx", "libcxxabi", "libunwind"}
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +101,12 @@ def test_the_import_libraries_suit_a_linker_of_microsofts_kind(zipped, tmp_path,
     assert done.returncode == (5 if "v5" in library else 9)
 
 
+def test_the_checksums_cover_every_package():
+    folder = package(".zip").parent
+    checked = run("sha256sum", "--check", "--strict", "SHA256SUMS", cwd=folder, LC_ALL="C").stdout
+    assert set(checked.splitlines()) == {f"{file.name}: OK" for file in folder.glob("cudnnshim-*")}
+
+
 @pytest.mark.parametrize(
     "ending",
     ["_x86_64.whl", "_aarch64.whl", "_amd64.whl", "x86_64.tar.gz", "aarch64.tar.gz", ".zip"],
@@ -114,5 +121,5 @@ def test_every_package_has_the_licences(tmp_path, ending):
     files = [
         file for file in (folder / "third-party").iterdir() if b"opyright" in file.read_bytes()
     ]
-    on_windows = {"zlib", "mingw-w64"} if ending in ("_amd64.whl", ".zip") else set()
+    on_windows = WINDOWS_LICENCES if ending in ("_amd64.whl", ".zip") else set()
     assert {file.stem for file in files} == LICENCES | on_windows

@@ -1,10 +1,15 @@
 """The win_amd64 wheel, installed by pip into a venv of the real Python for Windows, under Wine."""
 
+import importlib.metadata
+import re
+import sysconfig
+
 import pytest
 from harness import (
     EIGHT_DLLS,
     MINGW,
     NINE_DLLS,
+    ROOT,
     answers,
     build_client,
     healthy,
@@ -43,6 +48,22 @@ def expect_on_the_venvs_wheel(root, done):
     (folder,) = {file.parent for file in mapped(done, "cudnn_")}
     # The client prints paths in its code page.
     assert folder.match(f"{root.parent}/my venv ?/Lib/site-packages/nvidia/cudnn/bin")
+
+
+def test_the_check_that_the_workflow_runs_on_windows(root):
+    script = windows(ROOT / "tests/packages/programs/check_windows_install.py")
+    done = wine(root / "Scripts/python.exe", script, windows(NINE_DLLS.parent))
+    assert done.stdout.endswith("a crash inside cuDNN: 4\n")
+
+
+def test_pips_build_on_windows_brings_its_tools():
+    """As far as it goes under Wine, where Zig does not compile."""
+    ask = "from scikit_build_core import build; print(*build.get_requires_for_build_wheel())"
+    borrowed = {"PYTHONPATH": windows(sysconfig.get_path("purelib")), "PYTHONDONTWRITEBYTECODE": 1}
+    done = wine(environment("python-windows") / "python.exe", "-c", ask, cwd=ROOT, **borrowed)
+    assert re.findall(r"[a-z]+", done.stdout) == ["cmake", "ninja"]
+    tested = f"ziglang=={importlib.metadata.version('ziglang')}; sys_platform == 'win32'"
+    assert tested in (ROOT / "pyproject.toml").read_text()
 
 
 def test_the_command_runs_a_program_and_passes_its_exit_code_on(root, tmp_path):
