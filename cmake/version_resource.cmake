@@ -1,12 +1,12 @@
 configure_file(${CMAKE_CURRENT_LIST_DIR}/program.manifest versions/program.manifest COPYONLY)
 
-# A target's CUDNNSHIM_DESCRIPTION, or else the cuDNN whose generated exports it is made of.
+# A target's CUDNNSHIM_DESCRIPTION, or else the level that its name or its generated exports give.
 function(cudnnshim_description target)
   get_target_property(description ${target} CUDNNSHIM_DESCRIPTION)
   get_target_property(sources ${target} SOURCES)
   if(description)
-  elseif(sources MATCHES "/generated/v([0-9]+)/")
-    set(description "imitates cuDNN ${CMAKE_MATCH_1}")
+  elseif("${target};${sources}" MATCHES "(^cudnnshim_|/generated/)v([0-9]+)")
+    set(description "imitates cuDNN ${CMAKE_MATCH_2}")
   else()
     list(GET CUDNNSHIM_LEVELS 0 oldest)
     list(GET CUDNNSHIM_LEVELS -1 newest)

@@ -67,6 +67,12 @@ target_link_libraries(faulty PRIVATE Threads::Threads)
 target_compile_options(faulty PRIVATE -fno-sanitize=all)
 set_target_properties(faulty PROPERTIES LIBRARY_OUTPUT_DIRECTORY faulty RUNTIME_OUTPUT_DIRECTORY faulty)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # It cannot optimise just the function that keeps its values in registers.
+  target_compile_options(crash PRIVATE -O2 -Wno-unknown-attributes)
+  target_compile_options(faulty PRIVATE -Wno-unknown-warning-option -Wno-string-plus-int)
+endif()
+
 if(WIN32)
   set_target_properties(faulty PROPERTIES PREFIX "" OUTPUT_NAME cudnn_graph64_9)
   set_target_properties(fake_nvml PROPERTIES PREFIX "" OUTPUT_NAME nvml)

@@ -268,6 +268,7 @@ void new_failures() {
 
 // DRIVER: two calls that compute on the stream 0x77 of the fake, and one that does not compute.
 void computes() {
+  std::setvbuf(stdout, nullptr, _IONBF, 0);  // The driver may have another C runtime.
   os::load(words[0]);
   intercept([](const char* name, const Word* arguments, size_t /*count*/, int* /*status*/) {
     if (is<fn::cudnnGetStream>(name)) *from_bits<Word*>(arguments[1]) = 0x77;

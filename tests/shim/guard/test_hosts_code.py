@@ -4,7 +4,7 @@ import re
 import signal
 
 import pytest
-from harness import BUILD, FAULTY, ROOT, answers, real, run, shim, shim_dll, windows, wine
+from harness import BUILD, FAULTY, MINGW, ROOT, answers, real, run, shim, shim_dll, windows, wine
 
 
 def host(level, *words, **options):
@@ -12,9 +12,8 @@ def host(level, *words, **options):
     return run(BUILD / "linux/tests/host", shim(level), *words, **options)
 
 
-def host_on_windows(level, *words):
+def host_on_windows(level, *words, program=BUILD / "windows/tests/host.exe"):
     backend = windows(BUILD / "windows/tests/faulty")
-    program = BUILD / "windows/tests/host.exe"
     return wine(program, shim_dll(level), *words, CUDNNSHIM_PATH=backend, check=False)
 
 
@@ -50,6 +49,15 @@ def test_the_host_goes_on_after_what_its_code_does_inside_a_call(level, place, d
 @pytest.mark.parametrize("deed", SURVIVED)
 def test_the_host_goes_on_after_what_its_callback_does_on_windows(level, deed):
     expect_undisturbed(host_on_windows(level, "callback", deed), level, deed)
+
+
+@pytest.mark.windows
+def test_the_exception_of_a_host_with_another_cpp_runtime_reaches_it(tmp_path):
+    source, program = ROOT / "tests/clients/host.cpp", tmp_path / "host.exe"
+    run(MINGW.replace("gcc", "g++"), "-std=c++20", "-static", source, "-o", program)
+    for level in (7, 9):
+        done = host_on_windows(level, "callback", "throw", program=program)
+        expect_undisturbed(done, level, "throw")
 
 
 def test_a_callback_that_was_set_through_another_level_is_the_hosts_too():

@@ -19,6 +19,7 @@ int cuStreamIsCapturing(void* stream, int* status) {
 }
 int cuStreamSynchronize(void* stream) {
   printf("wait %x\n", (int)(size_t)stream);
+  fflush(stdout);
   return number("FAULT") && ++waits >= number("FAULT") ? 700 : 0;
 }
 int cuGetErrorName(int error, const char** name) { return !(*name = "CUDA_ERROR_ILLEGAL_ADDRESS"); }

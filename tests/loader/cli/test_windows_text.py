@@ -1,0 +1,48 @@
+"""The command on Windows, in folders whose names no one code page holds."""
+
+import json
+import shutil
+
+import pytest
+from harness import (
+    BUILD,
+    MINGW,
+    NINE_DLLS,
+    answers,
+    build_client,
+    healthy,
+    link_copy,
+    windows,
+    wine,
+)
+from install_tools import RECORD, snapshot
+
+pytestmark = pytest.mark.windows
+NAME = "é 日本 Ж 🙂"
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    prefix = shutil.copytree(BUILD / "windows/stage", tmp_path_factory.mktemp("shim") / NAME)
+    return prefix / "bin/cudnnshim.exe"
+
+
+def test_doctor_run_install_and_uninstall(command, tmp_path):
+    folder, path = tmp_path / NAME, [link_copy(NINE_DLLS, tmp_path / f"cudnn {NAME}")]
+    program = build_client(folder / f"{NAME}.exe", 8, compiler=MINGW)
+    before = snapshot(folder)
+    report = wine(command, "doctor", "--json", windows(program), path=path, check=False).stdout
+    for file in (program, path[0]):
+        assert json.dumps(windows(file), ensure_ascii=False)[1:-1] in report
+    assert answers(wine(command, "run", "--", windows(program), path=path)) == healthy(8907)
+    wine(command, "install", windows(folder))
+    assert answers(wine(program, path=path)) == healthy(8907)
+    wine(command, "uninstall", windows(folder))
+    assert snapshot(folder) == before
+
+
+def test_an_error_of_the_system_names_the_file(command, tmp_path):
+    program = build_client(tmp_path / NAME / "app.exe", 8, compiler=MINGW)
+    (program.with_name(f"{RECORD}.cudnnshim-unfinished") / "in the way").mkdir(parents=True)
+    done = wine(command, "install", windows(program.parent), check=False)
+    assert (done.returncode, NAME in done.stderr) == (1, True), done.stderr
