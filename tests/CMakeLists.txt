@@ -40,7 +40,7 @@ endfunction()
 
 cudnnshim_doctest(forwarding shim/call/forwarding_test.cpp)
 target_link_libraries(forwarding_tests PRIVATE test_support)
-file(GLOB sources CONFIGURE_DEPENDS loader/formats/*_test.cpp shim/base/*_test.cpp shim/trace/*_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS loader/os/*_test.cpp loader/formats/*_test.cpp shim/base/*_test.cpp shim/trace/*_test.cpp)
 cudnnshim_doctest(unit stand_ins/level.cpp ${sources})
 target_link_libraries(unit_tests PRIVATE cudnnshim_core test_support)
 add_test(NAME unit COMMAND unit_tests)

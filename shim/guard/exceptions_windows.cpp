@@ -48,9 +48,9 @@ cudnnshim_call_watched:
 )");
 
 #ifdef _LIBCPP_VERSION
-// When LLVM's unwinder runs a destructor, it overwrites what libgcc has noted of the `catch` that an
-// exception is on its way to, and a host that was built by MinGW would hang. So in this unit, which
-// has the frames between a callback and the host, the exception then seeks its `catch` anew.
+// When LLVM's unwinder runs a destructor, it overwrites what libgcc has noted of the `catch` that
+// an exception is on its way to, and a host that was built by MinGW would hang. So in this unit,
+// which has the frames between a callback and the host, the exception then seeks its `catch` anew.
 asm(R"(
   .text
 _Unwind_Resume:

@@ -15,7 +15,7 @@ from harness import (
     windows,
     wine,
 )
-from install_tools import RECORD, snapshot
+from install_tools import snapshot
 
 pytestmark = pytest.mark.windows
 NAME = "é 日本 Ж 🙂"
@@ -39,10 +39,3 @@ def test_doctor_run_install_and_uninstall(command, tmp_path):
     assert answers(wine(program, path=path)) == healthy(8907)
     wine(command, "uninstall", windows(folder))
     assert snapshot(folder) == before
-
-
-def test_an_error_of_the_system_names_the_file(command, tmp_path):
-    program = build_client(tmp_path / NAME / "app.exe", 8, compiler=MINGW)
-    (program.with_name(f"{RECORD}.cudnnshim-unfinished") / "in the way").mkdir(parents=True)
-    done = wine(command, "install", windows(program.parent), check=False)
-    assert (done.returncode, NAME in done.stderr) == (1, True), done.stderr
