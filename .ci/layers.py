@@ -18,7 +18,11 @@ LAYERS = (
 PROGRAMS = ("loader/cli/", "loader/python/")
 SYSTEM_LAYERS = ("loader/os/", "shim/guard/")
 # Generated headers, by the layer that they include. The others belong to symbols/.
-GENERATED = {"registry/real.h": "shim/adapters/", "registry/slots.h": "shim/base/"}
+GENERATED = {
+    "python_source.h": "loader/cli/",
+    "registry/real.h": "shim/adapters/",
+    "registry/slots.h": "shim/base/",
+}
 # The compiler's own, which every system has.
 PORTABLE = ("cxxabi.h", "unwind.h", "spdlog/", "nlohmann/", "CLI/")
 

@@ -54,48 +54,82 @@ std::string short_text(Version version) {
 
 Fitting described(const Release& release, const Gpus& gpus, Version oldest) {
   const std::string cuda = std::to_string(release.cuda_major);
-  const auto with_range = [&](const std::string& summary, const std::string& range) {
-    return Fitting{summary, "\"nvidia-cudnn-cu" + cuda + range + '"',
-                   "\"cudnn" + range + "\" \"cuda-version=" + cuda + '"',
-                   release.last_major != 0 ? release.last_major : 9, release.cuda_major};
-  };
-  if (release.last_major == 0) {
-    const Version floor = std::max(oldest, first_sound_release(gpus).value_or(Version{}));
-    return with_range("cuDNN 9 for CUDA " + cuda + " fits",
-                      floor.major != 0 ? ">=" + short_text(floor) : "");
+  const bool continues = release.last_major == 0;
+  const int major = continues ? levels.back() : release.last_major;
+  // Only wheels of the last two majors are there to be kept out.
+  if (oldest <= Version{levels.back() - 1}) oldest = {};
+  const Releases allowed{oldest, continues ? Version{} : Version{major, release.last_minor + 1}};
+  Releases sound = allowed;
+  std::string summary = "cuDNN " +
+                        (continues ? std::to_string(major) : dotted(major, release.last_minor)) +
+                        " for CUDA " + cuda;
+  if (continues) {
+    sound.oldest = std::max(oldest, first_sound_release(gpus).value_or(Version{}));
+  } else if (const Version limit = sound_limit(allowed.end, gpus); oldest < limit) {
+    sound.end = limit;  // A client that takes no sound release still needs one.
   }
-  const std::string last =
-      "cuDNN " + dotted(release.last_major, release.last_minor) + " for CUDA " + cuda;
-  const Version end{release.last_major, release.last_minor + 1, 0};
-  const Version limit = sound_limit(end, gpus);
-  // A client that takes no sound release still needs one.
-  const std::string range = (oldest.major != 0 ? ">=" + short_text(oldest) + ',' : "") + '<' +
-                            short_text(oldest < limit ? limit : end);
-  if (release.cuda_major < 11) return {last + " fits", "", "\"cudnn" + range + '"', 7, 10};
-  const std::string caution =
-      limit == end ? "" : ", but from " + short_text(limit) + " on some convolutions can be wrong";
-  return with_range(last + " is the last that fits" + caution, range);
+  const std::string range = sound.text();
+  if (release.cuda_major < 11)
+    return {summary + " fits", "", "\"cudnn" + range + '"', major, release.cuda_major};
+  summary += continues ? " fits" : " is the last that fits";
+  if (const Version limit = sound_limit(allowed.end, gpus); limit != allowed.end) {
+    summary += ", but from " + short_text(limit) + " on some convolutions can be wrong";
+  }
+  return {summary,
+          "\"nvidia-cudnn-cu" + cuda + range + '"',
+          "\"cudnn" + range + "\" \"cuda-version=" + cuda + '"',
+          major,
+          release.cuda_major,
+          sound,
+          allowed};
+}
+
+bool runs_on(const Release& release, const Gpus& gpus) {
+  return std::ranges::all_of(gpus.architectures,
+                             [&](int gpu) { return gpu >= release.oldest_gpu; });
+}
+
+bool reaches(const Release& release, Version oldest) {
+  return release.last_major == 0 || Version{release.last_major, release.last_minor + 1} > oldest;
+}
+
+std::string conflict(const Gpus& gpus, Version oldest) {
+  const auto* last =
+      std::ranges::find_if(releases, [&](const Release& each) { return runs_on(each, gpus); });
+  const std::string needed =
+      "No cuDNN fits: " +
+      (oldest.major > 7 ? "the program needs " + short_text(oldest) : "the shim needs 7.6") +
+      " or later, and ";
+  if (last == releases.end() || !reaches(*last, oldest)) {
+    return needed + "a GPU of compute capability " +
+           capability(std::ranges::min(gpus.architectures)) + " runs none " +
+           (last == releases.end() ? "of those"
+                                   : "after " + dotted(last->last_major, last->last_minor));
+  }
+  return needed + "those need a newer driver than this one, which runs CUDA " +
+         dotted(gpus.cuda_major, gpus.cuda_minor);
 }
 
 }  // namespace
+
+std::string Releases::text() const {
+  if (*this == only(oldest)) return "==" + oldest.text() + ".*";
+  const std::string floor = oldest.major != 0 ? ">=" + short_text(oldest) : "";
+  return end.major == 0 ? floor : floor + (floor.empty() ? "<" : ",<") + short_text(end);
+}
 
 Fitting fitting_release(const Gpus& gpus, int clients_cuda, Version oldest) {
   // With no driver to ask, the CUDA that most drivers run.
   const int cuda = gpus.cuda_major != 0 ? gpus.cuda_major : std::max(12, clients_cuda);
   const auto fits = [&](const Release& release) {
-    const bool is_new_enough =
-        release.last_major == 0 || Version{release.last_major, release.last_minor + 1} > oldest;
-    return release.cuda_major <= cuda && is_new_enough &&
-           std::ranges::all_of(gpus.architectures,
-                               [&](int gpu) { return gpu >= release.oldest_gpu; });
+    return release.cuda_major <= cuda && reaches(release, oldest) && runs_on(release, gpus);
   };
   const auto* release = std::ranges::find_if(releases, [&](const Release& each) {
     return each.cuda_major == clients_cuda && clients_cuda >= 11 && fits(each);
   });
   if (release == releases.end()) release = std::ranges::find_if(releases, fits);
   if (release != releases.end()) return described(*release, gpus, oldest);
-  const std::string from = oldest.major != 0 ? short_text(oldest) : "7.6";
-  return {"No cuDNN from " + from + " on fits this GPU and driver", "", ""};
+  return {conflict(gpus, oldest), "", ""};
 }
 
 std::string explain_misfit(const GpuCode& code, const Gpus& gpus) {

@@ -8,15 +8,31 @@
 
 namespace cudnnshim::loader {
 
+// From the oldest to just before the end. A zero is no bound.
+struct Releases {
+  static Releases only(Version release) {
+    return {release, {release.major, release.minor, release.patch + 1}};
+  }
+  [[nodiscard]] bool has(Version release) const {
+    return release >= oldest && (end.major == 0 || release < end);
+  }
+  // As pip and conda take it after a name.
+  [[nodiscard]] std::string text() const;
+  bool operator==(const Releases&) const = default;
+
+  Version oldest, end;
+};
+
 // The newest cuDNN for a GPU and a driver. The specs admit no release with a known fault there.
 struct Fitting {
   std::string summary;  // "cuDNN 8.7 for CUDA 11 is the last that fits"
   std::string pip;      // Package specs, ready for a shell. Empty where there is none.
   std::string conda;
-  int major = 0;
+  int major = 0;  // 0 where none fits. The summary then says which two needs conflict.
   int cuda_major = 0;
+  Releases sound{}, allowed{};  // Those of the specs, and all that run.
 };
-// A client's CUDA major is kept to where a release for it fits. `oldest` is what it needs of 9.
+// A client's CUDA major is kept to where a release for it fits. `oldest` is what it needs.
 Fitting fitting_release(const Gpus& gpus, int clients_cuda = 0, Version oldest = {});
 
 // The oldest GPU that a CUDA major has code for.

@@ -2,7 +2,13 @@ cudnnshim_header_library(CLI11 CLI)
 cudnnshim_header_library(nlohmann_json nlohmann)
 
 add_executable(cudnnshim_cli main.cpp)
-cudnnshim_add_unit(cudnnshim_cli doctor flags install run target selftest)
+cudnnshim_add_unit(cudnnshim_cli doctor fix flags install run target selftest)
+# `install` writes this into a .pth file.
+set(python_file ${PROJECT_SOURCE_DIR}/loader/python/cudnnshim/_loading.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python_file})
+file(READ ${python_file} python)
+file(CONFIGURE OUTPUT ${CUDNNSHIM_GENERATED}/python_source.h @ONLY
+     CONTENT "inline constexpr const char* python_source = R\"py(@python@)py\";\n")
 target_link_libraries(cudnnshim_cli PRIVATE cudnnshim_loader)
 target_link_options(cudnnshim_cli PRIVATE -static-libstdc++)
 target_compile_definitions(cudnnshim_cli PRIVATE CUDNNSHIM_RELEASE="${PROJECT_VERSION}")

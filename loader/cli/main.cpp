@@ -5,12 +5,15 @@
 #include "loader/cli/doctor/doctor.h"
 #include "loader/cli/doctor/machine.h"
 #include "loader/cli/doctor/trial.h"
+#include "loader/cli/fix/fix.h"
+#include "loader/cli/fix/store.h"
 #include "loader/cli/flags/flags.h"
 #include "loader/cli/install/install.h"
 #include "loader/cli/run/run.h"
 #include "loader/cli/selftest/selftest.h"
 #include "loader/formats/names.h"
 #include "loader/os/command.h"
+#include "loader/os/folders.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -23,13 +26,10 @@ class Tool {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", "cudnnshim " CUDNNSHIM_RELEASE);
     add_doctor();
+    add_fix();
     add_run();
-    add_install("install", "Put the shim into a Python environment or an application's folder",
-                [this] { install(named_target(), is_dry_run_); });
-    add_install("uninstall", "Undo that", [this] {
-      const os::Path path = resolve(target_);
-      uninstall(is_directory(path) ? canonical(path) : named_target().path, is_dry_run_);
-    });
+    add_install();
+    add_store();
     add_selftest();
     add_flags();
     add_confirm();
@@ -37,11 +37,13 @@ class Tool {
 
   int carry_out(std::vector<std::string> words) {
     // The command's own arguments never meet the parser.
+    constexpr std::array with_command{"run", "doctor", "fix", "install"};
     if (const auto divider = std::ranges::find(words, "--");
-        divider != words.end() && (words[0] == "run" || words[0] == "doctor")) {
+        divider != words.end() && std::ranges::count(with_command, words[0]) != 0) {
       if (divider + 1 == words.end())
         throw UsageError("put a command after --: " + words[0] + " -- COMMAND...");
       run_.command.assign(divider + 1, words.end());
+      doctor_.command = run_.command;
       words.erase(divider, words.end());
     }
     std::ranges::reverse(words);
@@ -54,34 +56,55 @@ class Tool {
   }
 
  private:
-  [[nodiscard]] Target named_target() const {
-    return read_target(resolve(target_), Reading::thorough);
+  void add_target(CLI::App& command) {
+    command.add_option("target", doctor_.target,
+                       "A program, a script, a Python environment, or a project's, an "
+                       "application's or cuDNN's folder");
+  }
+
+  void add_examination(CLI::App& command) {
+    add_target(command);
+    command.add_option("--gpu", doctor_.gpu,
+                       "Judge for a GPU of this compute capability, such as 8.6");
+    command.add_option("--driver", doctor_.driver,
+                       "Judge for a driver of this CUDA version, such as 12.4");
+    command.add_flag("--no-gpu-test", doctor_.skips_gpu_test, "Do not run a convolution");
+    command.add_option("--timeout", doctor_.seconds, "Seconds that trying cuDNN may take")
+        ->check(CLI::Range(1, 3600))
+        ->capture_default_str();
   }
 
   void add_doctor() {
     CLI::App* command = app_.add_subcommand(
         "doctor", "Say whether a program will get its CUDA libraries, and how to fix it");
     command->footer("doctor [OPTIONS] -- COMMAND... runs the command, and judges what it loads.");
-    command->add_option("target", doctor_.target,
-                        "A program, a script, a Python environment, or a project's, an "
-                        "application's or cuDNN's folder");
+    add_examination(*command);
     command->add_flag("-v,--verbose", doctor_.is_verbose, "Also show all that was examined");
-    command->add_option("--gpu", doctor_.gpu,
-                        "Judge for a GPU of this compute capability, such as 8.6");
-    command->add_option("--driver", doctor_.driver,
-                        "Judge for a driver of this CUDA version, such as 12.4");
     command->add_flag("--json", doctor_.as_json, "Print the report as JSON");
-    command->add_flag("--no-gpu-test", doctor_.skips_gpu_test, "Do not run a convolution");
     command->add_flag("--inspect-only", doctor_.only_inspects,
                       "Only read files, and run nothing of the target");
-    command->add_option("--timeout", doctor_.seconds, "Seconds that trying cuDNN may take")
-        ->check(CLI::Range(1, 3600))
-        ->capture_default_str();
-    command->callback([this] {
-      doctor_.command = run_.command;
-      exit_code_ = doctor(doctor_) ? healthy : problem;
-    });
+    command->callback([this] { exit_code_ = doctor(doctor_) ? healthy : problem; });
     app_.add_subcommand(driver_child_command)->group("")->callback(print_drivers_answers);
+  }
+
+  void add_fix() {
+    CLI::App* command = app_.add_subcommand(
+        "fix", "Fetch and put in place what a program lacks, after showing the plan");
+    command->footer(
+        "fix [OPTIONS] -- COMMAND... runs the command to see what it loads, and again after the "
+        "fix.");
+    add_examination(*command);
+    command->add_flag("--dry-run", fix_.is_dry_run, "Only show the plan");
+    command->add_flag("-y,--yes", fix_.is_agreed, "Do not ask, and accept NVIDIA's licences");
+    command->callback([this] { exit_code_ = fix(doctor_, fix_) ? healthy : problem; });
+  }
+
+  void add_store() {
+    CLI::App* command = app_.add_subcommand("store", "List what fix has fetched, or clear it");
+    command->require_subcommand(0, 1);
+    command->add_subcommand("list", "List it, as plain `store` does");
+    const CLI::App* clear = command->add_subcommand("clear", "Delete all of it");
+    command->callback([clear] { clear->parsed() ? clear_store() : list_store(); });
   }
 
   void add_run() {
@@ -94,7 +117,7 @@ class Tool {
         ->transform(CLI::IsMember({"text", "json", "summary", "errors"}, CLI::ignore_case));
     command->add_option("--cudnn", run_.cudnn, "The cuDNN to use");
     command->add_option("--level", run_.level, "The cuDNN major that it was built for")
-        ->check(CLI::Range(levels.front(), levels.back()));
+        ->check(is_level_);
     command->callback([this, command] {
       if (run_.command.empty() || command->remaining_size() != 0) {
         throw UsageError(
@@ -104,28 +127,37 @@ class Tool {
     });
   }
 
-  void add_install(const char* name, const char* description, std::function<void()> action) {
-    CLI::App* command = app_.add_subcommand(name, description);
-    command->add_option("target", target_, "A Python environment or an application's folder")
-        ->required();
-    command->add_flag("--dry-run", is_dry_run_, "Only show what would change");
-    command->callback(std::move(action));
+  void add_install() {
+    CLI::App* command = app_.add_subcommand(
+        "install",
+        "Put the shim, and what else a program lacks, into its folder or its Python environment");
+    command->add_option("--cudnn", run_.cudnn, "The cuDNN to use from now on");
+    command->callback([this] {
+      const auto told = run_.cudnn.empty() ? paths_in_variable("CUDNNSHIM_PATH")
+                                           : std::vector{resolve(run_.cudnn)};
+      install(target_of(doctor_), {loader::query_gpus(), Wish{true, told}}, is_dry_run_);
+    });
+    CLI::App* undo = app_.add_subcommand("uninstall", "Undo what install or fix has changed there");
+    undo->callback([this] { uninstall(doctor_.target, is_dry_run_); });
+    for (CLI::App* each : {command, undo}) {
+      add_target(*each);
+      each->add_flag("--dry-run", is_dry_run_, "Only show what would change");
+    }
   }
 
   void add_selftest() {
-    const CLI::Range is_level(levels.front(), levels.back());
     CLI::App* command = app_.add_subcommand(
         "selftest", "Compute through the shim on this GPU, and compare with float64");
     command->add_flag("--json", selftest_.as_json, "Print the report as JSON");
     command->add_option("--level", selftest_.level, "Only as a program built for this cuDNN major")
-        ->check(is_level);
+        ->check(is_level_);
     command->add_flag("--bench", selftest_.with_bench,
                       "Also time each adapted call beside the native one");
     command->callback([this] { exit_code_ = static_cast<int>(selftest::run(selftest_)); });
 
     CLI::App* child = app_.add_subcommand(selftest::child_command)->group("");
     child->allow_extras();
-    child->add_option("--level", selftest_.level)->required()->check(is_level);
+    child->add_option("--level", selftest_.level)->required()->check(is_level_);
     child->callback([this, child] { selftest::run_families(selftest_.level, child->remaining()); });
   }
 
@@ -134,7 +166,7 @@ class Tool {
         "flags", "Print the arguments that make a build take the shim as its cuDNN");
     command->add_option("--level", run_.level, "The cuDNN major that the source was written for")
         ->required()
-        ->check(CLI::Range(levels.front(), levels.back()));
+        ->check(is_level_);
     const CLI::Option* for_cmake =
         command->add_flag("--cmake")->description("For CMake, not for a compiler");
     command->callback([this, for_cmake] { print_flags(run_.level, for_cmake->count() != 0); });
@@ -152,7 +184,8 @@ class Tool {
 
   CLI::App app_{"Runs programs that were built for cuDNN 4 to 9 on the cuDNN that you have.",
                 "cudnnshim"};
-  std::string target_;
+  const CLI::Range is_level_{levels.front(), levels.back()};
+  FixOptions fix_;
   bool is_dry_run_ = false;
   DoctorOptions doctor_;
   RunOptions run_;

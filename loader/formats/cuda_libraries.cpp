@@ -9,15 +9,15 @@ namespace cudnnshim::loader {
 namespace {
 
 constexpr auto all_cuda_libraries = std::to_array<CudaLibrary>({
-    {"cudart", "cuda-runtime", {11, 12, 13}},
-    {"cublas", "cublas", {11, 12, 13}},
-    {"cublasLt", "cublas", {11, 12, 13}},
-    {"cufft", "cufft", {10, 11, 12}},
-    {"curand", "curand", {10, 10, 10}},
-    {"cusolver", "cusolver", {11, 11, 12}},
-    {"cusparse", "cusparse", {11, 12, 12}},
-    {"nvrtc", "cuda-nvrtc", {11, 12, 13}},
-    {"nvJitLink", "nvjitlink", {0, 12, 13}},
+    {"cudart", "the runtime", "cuda-runtime", "cuda_cudart", {11, 12, 13}},
+    {"cublas", "cuBLAS", "cublas", "libcublas", {11, 12, 13}},
+    {"cublasLt", "cuBLAS", "cublas", "libcublas", {11, 12, 13}},
+    {"cufft", "cuFFT", "cufft", "libcufft", {10, 11, 12}},
+    {"curand", "cuRAND", "curand", "libcurand", {10, 10, 10}},
+    {"cusolver", "cuSOLVER", "cusolver", "libcusolver", {11, 11, 12}},
+    {"cusparse", "cuSPARSE", "cusparse", "libcusparse", {11, 12, 12}},
+    {"nvrtc", "NVRTC", "cuda-nvrtc", "cuda_nvrtc", {11, 12, 13}},
+    {"nvJitLink", "nvJitLink", "nvjitlink", "libnvjitlink", {0, 12, 13}},
 });
 
 constexpr int first_cuda_in_one_folder = 13;

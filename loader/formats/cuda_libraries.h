@@ -18,7 +18,9 @@ struct CudaLibrary {
   [[nodiscard]] std::string wheel_folder_in(int cuda_major) const;
 
   std::string_view stem;
+  std::string_view title;
   std::string_view wheel;
+  std::string_view archive;   // Its key in NVIDIA's manifests.
   std::array<int, 3> majors;  // Its own, in each CUDA from the first. 0 where it has none.
 };
 

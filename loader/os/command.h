@@ -14,9 +14,27 @@ std::vector<std::string> own_arguments(int count, char** arguments);
 
 // For this process and its children.
 void set_variable(const char* name, const std::string& value);
+void unset_variable(const char* name);
 
 // Makes the terminal ready for UTF-8, and says whether stdout is one that shows colour.
 bool prepare_terminal();
+
+// Whether someone can type an answer.
+bool has_keyboard();
+
+// The file names of the programs that started this one, the nearest first, as far as they are
+// known.
+std::vector<std::string> starting_programs();
+
+// This machine as NVIDIA's manifests name it.
+std::string platform_name();
+
+// A program that comes with the system, such as curl, where that keeps it. Empty on Linux, where
+// PATH tells.
+Path systems_program(const std::string& name);
+
+// In lower-case hexadecimal. Throws if it cannot be worked out.
+std::string sha256_of(const Path& file);
 
 struct Finished {
   bool timed_out = false;
@@ -27,7 +45,9 @@ struct Finished {
 // Runs a program with nothing to read. Throws std::system_error if no process can be made.
 Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
                       std::chrono::seconds limit);
-// The same for the tool itself.
+// The same with no limit, and with its output going to our stderr, so that its progress is seen.
+std::string run_in_view(const Path& program, const std::vector<std::string>& arguments);
+// Runs the tool itself, as run_captured() does.
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit);
 
 // Runs the command that ends the tool's own arguments, in the tool's place, and gives its exit

@@ -1,10 +1,12 @@
 #include <fcntl.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <system_error>
 #include <thread>
 
@@ -12,6 +14,24 @@
 #include "loader/os/spawn_linux.h"
 
 namespace cudnnshim::os {
+namespace {
+
+// With nothing to read, and with `output` as its stdout and stderr.
+pid_t start_child(const Path& program, const std::vector<std::string>& arguments, int output) {
+  std::vector<std::string> command{program};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const std::vector<char*> words = c_strings(command);
+  const pid_t child = output >= 0 ? fork() : -1;
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (child != 0) return child;
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  execvp(words[0], words.data());
+  _exit(127);
+}
+
+}  // namespace
 
 std::vector<std::string> own_arguments(int count, char** arguments) {
   return {arguments + 1, arguments + count};
@@ -19,7 +39,41 @@ std::vector<std::string> own_arguments(int count, char** arguments) {
 
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
+void unset_variable(const char* name) { unsetenv(name); }
+
 bool prepare_terminal() { return isatty(STDOUT_FILENO) != 0; }
+
+bool has_keyboard() { return isatty(STDIN_FILENO) != 0; }
+
+// What comes between a shell and this program replaces itself with it.
+std::vector<std::string> starting_programs() {
+  std::string name;
+  std::getline(std::ifstream("/proc/" + std::to_string(getppid()) + "/comm"), name);
+  return {name};
+}
+
+// A Jetson has builds of its own.
+std::string platform_name() {
+  utsname system{};
+  uname(&system);
+  if (std::string_view(system.machine) != "aarch64") return std::string("linux-") + system.machine;
+  return access("/etc/nv_tegra_release", F_OK) == 0 ? "linux-aarch64" : "linux-sbsa";
+}
+
+Path systems_program(const std::string& /*name*/) { return {}; }
+
+std::string sha256_of(const Path& file) {
+  const Finished child = run_captured("sha256sum", {absolute(file)}, std::chrono::hours(1));
+  if (!child.ending.empty()) throw std::runtime_error("sha256sum failed (" + child.ending + ')');
+  // A line with an odd name starts with a backslash.
+  return child.output.substr(child.output.starts_with('\\') ? 1 : 0, 64);
+}
+
+std::string run_in_view(const Path& program, const std::vector<std::string>& arguments) {
+  int status = 0;
+  waitpid(start_child(program, arguments, STDERR_FILENO), &status, 0);
+  return ending_of(status);
+}
 
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit) {
   return run_captured("/proc/self/exe", arguments, limit);
@@ -27,19 +81,8 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
 
 Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
                       std::chrono::seconds limit) {
-  std::vector<std::string> command{program};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  const std::vector<char*> words = c_strings(command);
   std::FILE* output = std::tmpfile();
-  const pid_t child = output != nullptr ? fork() : -1;
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  if (child == 0) {
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(fileno(output), STDOUT_FILENO);
-    dup2(fileno(output), STDERR_FILENO);
-    execv(words[0], words.data());
-    _exit(127);
-  }
+  const pid_t child = start_child(program, arguments, output != nullptr ? fileno(output) : -1);
 
   Finished finished;
   const auto deadline = std::chrono::steady_clock::now() + limit;

@@ -1,11 +1,18 @@
 #include <windows.h>
+// These need the types of the one above.
+#include <tlhelp32.h>
+#include <wincrypt.h>
 
 #include <array>
 #include <clocale>
+#include <fstream>
+#include <map>
+#include <memory>
 #include <system_error>
 
 #include "loader/os/command.h"
 #include "loader/os/libraries.h"
+#include "loader/os/queried_windows.h"
 #include "loader/os/spawn_windows.h"
 #include "loader/os/text.h"
 
@@ -24,6 +31,31 @@ std::wstring as_argument(const std::wstring& word) {
   return text.append(backslashes, L'\\') + L'"';
 }
 
+// With nothing to read, and with `output` as its stdout and stderr.
+Finished run_child(const Path& program, const std::vector<std::string>& arguments, HANDLE output,
+                   DWORD milliseconds) {
+  std::wstring line = as_argument(program.native());
+  for (const std::string& word : arguments) line += L' ' + as_argument(to_path(word).native());
+  STARTUPINFOW startup{};
+  startup.cb = sizeof startup;
+  startup.dwFlags = STARTF_USESTDHANDLES;
+  startup.hStdOutput = startup.hStdError = output;
+  PROCESS_INFORMATION child{};
+  if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr,
+                      &startup, &child)) {
+    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+                            "cannot start a process");
+  }
+  Finished finished;
+  finished.timed_out = WaitForSingleObject(child.hProcess, milliseconds) == WAIT_TIMEOUT;
+  if (finished.timed_out) TerminateProcess(child.hProcess, 1);
+  if (DWORD code = 0; GetExitCodeProcess(child.hProcess, &code)) finished.ending = ending_of(code);
+  for (HANDLE handle : {child.hProcess, child.hThread}) CloseHandle(handle);
+  return finished;
+}
+
+using OwnedHandle = std::unique_ptr<void, decltype(&CloseHandle)>;
+
 }  // namespace
 
 std::vector<std::string> own_arguments(int count, char** /*arguments*/) {
@@ -39,11 +71,68 @@ void set_variable(const char* name, const std::string& value) {
   SetEnvironmentVariableW(to_path(name).c_str(), to_path(value).c_str());
 }
 
+void unset_variable(const char* name) { SetEnvironmentVariableW(to_path(name).c_str(), nullptr); }
+
 bool prepare_terminal() {
   HANDLE output = GetStdHandle(STD_OUTPUT_HANDLE);
   DWORD mode = 0;
   return GetConsoleMode(output, &mode) && SetConsoleOutputCP(CP_UTF8) &&
          SetConsoleMode(output, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+}
+
+bool has_keyboard() {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(STD_INPUT_HANDLE), &mode) != 0;
+}
+
+std::vector<std::string> starting_programs() {
+  const OwnedHandle all(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0), &CloseHandle);
+  std::map<DWORD, PROCESSENTRY32W> processes;
+  PROCESSENTRY32W each{};
+  each.dwSize = sizeof each;
+  for (BOOL more = Process32FirstW(all.get(), &each); more != 0;
+       more = Process32NextW(all.get(), &each)) {
+    processes[each.th32ProcessID] = each;
+  }
+  std::vector<std::string> names;
+  // Each is taken out, since the number of one that has ended may have been given to its child.
+  for (auto child = processes.extract(GetCurrentProcessId()); child;) {
+    child = processes.extract(child.mapped().th32ParentProcessID);
+    if (child) names.push_back(to_text(child.mapped().szExeFile));
+  }
+  return names;
+}
+
+std::string platform_name() { return "windows-x86_64"; }
+
+Path systems_program(const std::string& name) {
+  return Path(queried([](wchar_t* text, DWORD size) { return GetSystemDirectoryW(text, size); })) /
+         (name + ".exe");
+}
+
+std::string sha256_of(const Path& file) {
+  HCRYPTPROV provider = 0;
+  HCRYPTHASH hash = 0;
+  std::ifstream stream(file, std::ios::binary);
+  bool works =
+      stream &&
+      CryptAcquireContextW(&provider, nullptr, nullptr, PROV_RSA_AES, CRYPT_VERIFYCONTEXT) &&
+      CryptCreateHash(provider, CALG_SHA_256, 0, 0, &hash);
+  for (std::vector<char> piece(1 << 20); works && stream;) {
+    stream.read(piece.data(), std::ssize(piece));
+    works = CryptHashData(hash, reinterpret_cast<BYTE*>(piece.data()),
+                          static_cast<DWORD>(stream.gcount()), 0) != 0;
+  }
+  std::array<BYTE, 32> digest{};
+  DWORD size = digest.size();
+  works = works && CryptGetHashParam(hash, HP_HASHVAL, digest.data(), &size, 0);
+  CryptDestroyHash(hash);
+  CryptReleaseContext(provider, 0);
+  if (!works) throw std::runtime_error("Windows cannot work out the SHA-256 of " + to_text(file));
+  std::string text;
+  for (const BYTE byte : digest)
+    text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+  return text;
 }
 
 Finished run_self(const std::vector<std::string>& arguments, std::chrono::seconds limit) {
@@ -52,39 +141,25 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
 
 Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
                       std::chrono::seconds limit) {
-  std::wstring line = as_argument(program.native());
-  for (const std::string& word : arguments) line += L' ' + as_argument(to_path(word).native());
-
   std::array<char, 4096> text{};
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
   const Path file = std::filesystem::temp_directory_path() /
                     ("cudnnshim-" + std::to_string(GetCurrentProcessId()));
-  HANDLE output = CreateFileW(file.c_str(), GENERIC_READ | GENERIC_WRITE, 0, &inherited,
-                              CREATE_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE, nullptr);
-  STARTUPINFOW startup{};
-  startup.cb = sizeof startup;
-  startup.dwFlags = STARTF_USESTDHANDLES;
-  startup.hStdOutput = startup.hStdError = output;
-  PROCESS_INFORMATION child{};
-  if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr,
-                      &startup, &child)) {
-    const auto error = static_cast<int>(GetLastError());
-    CloseHandle(output);
-    throw std::system_error(error, std::system_category(), "cannot start a process");
-  }
-
-  Finished finished;
-  const auto milliseconds = static_cast<DWORD>(std::chrono::milliseconds(limit).count());
-  finished.timed_out = WaitForSingleObject(child.hProcess, milliseconds) == WAIT_TIMEOUT;
-  if (finished.timed_out) TerminateProcess(child.hProcess, 1);
-  if (DWORD code = 0; GetExitCodeProcess(child.hProcess, &code)) finished.ending = ending_of(code);
+  const OwnedHandle output(CreateFileW(file.c_str(), GENERIC_READ | GENERIC_WRITE, 0, &inherited,
+                                       CREATE_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE, nullptr),
+                           &CloseHandle);
+  Finished finished = run_child(program, arguments, output.get(),
+                                static_cast<DWORD>(std::chrono::milliseconds(limit).count()));
   DWORD size = 0;
-  SetFilePointer(output, 0, nullptr, FILE_BEGIN);
-  while (ReadFile(output, text.data(), text.size(), &size, nullptr) && size != 0) {
+  SetFilePointer(output.get(), 0, nullptr, FILE_BEGIN);
+  while (ReadFile(output.get(), text.data(), text.size(), &size, nullptr) && size != 0) {
     finished.output.append(text.data(), size);
   }
-  for (HANDLE handle : {output, child.hProcess, child.hThread}) CloseHandle(handle);
   return finished;
+}
+
+std::string run_in_view(const Path& program, const std::vector<std::string>& arguments) {
+  return run_child(program, arguments, GetStdHandle(STD_ERROR_HANDLE), INFINITE).ending;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): on Linux it is changed.

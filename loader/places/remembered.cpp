@@ -45,7 +45,7 @@ Remembered Remembered::in(const os::Path& folder) {
 std::string Remembered::text(const os::Path& folder, const os::Path& root) const {
   const auto word = [&](const os::Path& path) {
     const std::string text =
-        to_text(is_inside(path, root) ? path.lexically_relative(folder) : path);
+        to_text(!root.empty() && is_inside(path, root) ? path.lexically_relative(folder) : path);
     if (text.find_first_of("\t\r\n") != std::string::npos) {
       throw std::runtime_error(text + " has a tab or a line break in its name: rename it");
     }

@@ -5,8 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "loader/formats/version.h"
-#include "loader/os/os.h"
+#include "loader/cli/doctor/package.h"
 
 namespace cudnnshim::cli {
 
@@ -17,9 +16,9 @@ struct RemovePackage {
   bool operator==(const RemovePackage&) const = default;
 };
 struct GetPackage {
-  std::string spec;  // For pip, ready for a shell.
+  Package package;
+  bool is_for_store = true;  // Or for the target's Python.
   bool is_again = false;
-  os::Path into{};  // Empty for the target's Python.
   bool operator==(const GetPackage&) const = default;
 };
 struct GetCondaPackage {
@@ -56,7 +55,9 @@ struct ReportVersion {
   bool operator==(const ReportVersion&) const = default;
 };
 struct InstallShim {
-  os::Path folder;
+  os::Path cudnn{};                  // Empty where the shim would choose it by itself.
+  bool wants_shim = true;            // Or else only the other libraries.
+  bool is_for_some_clients = false;  // `install` would refuse, because of others.
   bool operator==(const InstallShim&) const = default;
 };
 struct RunWithShim {

@@ -17,21 +17,9 @@ bool is_of_cudnn(const Gap& gap) {
   return LibraryName(to_path(gap.name)).stem.starts_with("cudnn");
 }
 
-Host host_for(const ClientNeeds& needs, const Today& today, const Target& target) {
-  // On Windows the shim looks in more places than the system would.
-  os::Places path = os::is_windows ? needs.client->path : today.path;
-  if (os::is_windows && !needs.start.program.empty()) {
-    path.insert(path.begin(), {needs.start.program.parent_path(), os::Origin::program_folder});
-  }
-  const bool has_python = needs.is_in_python || target.kind == Target::Kind::none;
-  Host host(needs.client->library, path, has_python ? target.python : Python{});
-  host.cuda_major = needs.cuda_major();
-  host.accepted = needs.accepted();
-  return host;
-}
-
-// The one that the shim was seen to load.
-std::vector<os::Path> watched_backend(const ClientNeeds& needs, const Today& today) {
+// The one that the shim was seen to load, or must take because the client links its parts.
+std::vector<os::Path> bound_backend(const ClientNeeds& needs, const Today& today) {
+  if (today.has_shim && !today.linked_base.empty()) return {today.linked_base.parent_path()};
   for (const int major : backends_for(today.has_shim ? today.level : 0)) {
     const auto base = needs.start.answers.find(name_key(base_name(major)));
     if (base != needs.start.answers.end() && is_there(base->second) &&
@@ -47,12 +35,12 @@ class ClientCheck {
   ClientCheck(Examination& exam, ExaminedClient& examined)
       : exam_(exam),
         examined_(examined),
-        outlook_(exam.outlook(today_.level != 0 ? today_.level : levels.back(),
-                              host_for(needs_, today_, exam.found.target),
-                              watched_backend(needs_, today_))) {}
+        given_(exam.outlook(level(), host_for(needs_, today_, target_, noted()),
+                            bound_backend(needs_, today_))),
+        outlook_(exam.outlook(level(), given_.host, {})) {}
 
   void run() {
-    const Installation* best = outlook_.survey.best();
+    const Installation* best = given_.survey.best();
     if (today_.has_shim && best != nullptr) {
       today_.cudnn = *best;
       if (!best->missing_cublas.empty()) today_.gaps.push_back({best->missing_cublas, best->base});
@@ -78,6 +66,12 @@ class ClientCheck {
   }
 
  private:
+  [[nodiscard]] int level() const { return today_.level != 0 ? today_.level : levels.back(); }
+
+  [[nodiscard]] Remembered noted() const {
+    return today_.has_shim ? Remembered::in(today_.front.parent_path()) : Remembered{};
+  }
+
   void add(Severity severity, cause::Any cause, Plan fix = {}, const std::string& subject = {}) {
     exam_.add({severity, std::move(cause), std::move(fix), {&needs_}}, subject);
   }
@@ -94,6 +88,10 @@ class ClientCheck {
                                                     bool has_shim) const {
     const auto named = Version::parse(unwrapped(os::environment("CUDNNSHIM_VERSION").value_or("")));
     if (has_shim && named && named->major == today_.level) return named;
+    if (const auto& noted = given_.host.remembered.versions;
+        has_shim && noted.contains(today_.level)) {
+      return noted.at(today_.level);
+    }
     if (cudnn.major == today_.level) return cudnn.version;
     // Only level 7 has a client that tells its last release from another.
     return today_.level == 7 ? std::optional(Version{7, 6, 5}) : std::nullopt;
@@ -135,9 +133,19 @@ class ClientCheck {
     return std::nullopt;
   }
 
+  // With every cuDNN that the shim could be told to use, also in the target's own folders.
+  const Outlook& widest() {
+    constexpr size_t most_folders = 8;
+    Remembered more{.folders = outlook_.host.remembered.folders};
+    for (const os::Path& front : target_.fronts) {
+      if (more.folders.size() < most_folders) more.folders.push_back(front.parent_path());
+    }
+    return exam_.outlook(level(), host_for(needs_, today_, target_, std::move(more)), {});
+  }
+
   std::vector<const Installation*> usable() {
     std::vector<const Installation*> all;
-    for (const Candidate& each : outlook_.survey.candidates) {
+    for (const Candidate& each : widest().survey.candidates) {
       const Installation& cudnn = each.installation;
       const bool has_all = absent_from(today_.absent_functions, {cudnn.front}).empty() ||
                            cudnn.major != today_.level;
@@ -171,7 +179,7 @@ class ClientCheck {
                       (is_file_of_cudnn(gap->needer) ? to_text(gap->needer) : ""));
     }
     if (!today_.cudnn) {
-      if (today_.has_shim) fail(outlook_.nothing_usable(), {});
+      if (today_.has_shim) fail(nothing_usable(given_), {});
       return;
     }
     const Installation& cudnn = *today_.cudnn;
@@ -210,7 +218,7 @@ class ClientCheck {
       return add(is_certain ? Severity::problem : Severity::unseen,
                  cause::MissingLibraries{{gap}, not_cudas}, {}, "other");
     }
-    const auto file = exam_.cures.locate(patient_, gap.name);
+    const auto file = locate_for(needs_, gap.name, outlook_, target_);
     const bool is_here =
         file && !is_same(*file, gap.file) && file->parent_path() != os::own_folder();
     add(is_here && needs_.may_help_itself ? Severity::unseen : Severity::problem,
@@ -224,8 +232,10 @@ class ClientCheck {
   const Client& client_ = *needs_.client;
   Today& today_ = examined_.today;
   const Gpus& gpus_ = exam_.found.machine.gpus;
-  const Outlook& outlook_;
-  const Patient patient_{needs_, today_, outlook_.survey, outlook_.companions};
+  const Target& target_ = exam_.found.target;
+  const Outlook& given_;    // What it gets behind the shim.
+  const Outlook& outlook_;  // The same, if nothing that it loads had a say.
+  const Patient patient_ = exam_.cures.patient(needs_, today_, outlook_);
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// An action's text: the command that carries it out, for sh or for cmd.
+// An action's text: the command that carries it out, for the user's shell.
 #pragma once
 
 #include "loader/cli/doctor/actions.h"
@@ -6,7 +6,10 @@
 
 namespace cudnnshim::cli {
 
-// One line, in which && joins the steps.
+// One line.
 std::string command_for(const Plan& plan, const Target& target);
+
+// One of our commands, such as "fix", on that target.
+std::string own_command(const std::string& words, const Target& target);
 
 }  // namespace cudnnshim::cli

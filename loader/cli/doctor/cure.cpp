@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "loader/choose/advice.h"
 #include "loader/choose/known_faults.h"
 #include "loader/cli/install/plan.h"
 #include "loader/cli/target/imports.h"
-#include "loader/cli/target/own_files.h"
+#include "loader/cli/target/scan.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
@@ -17,22 +16,17 @@ namespace {
 
 using namespace loader;
 
-constexpr const char* cudnn_below_nvidia = os::is_windows ? "cudnn\\bin" : "cudnn/lib";
-
-// For what belongs to no environment. pip keeps one package of NVIDIA's in a folder.
-os::Path folder_for(const std::string& name) {
-  return with_home("~") / ".cudnnshim" / to_path(name.substr(0, name.find('~')));
-}
-
 // A list in a variable has no way to hold its separator.
 os::Path listable(const os::Path& folder, Plan& plan) {
   const std::string text = to_text(folder);
   if (os::is_windows || text.find_first_of(":;") == std::string::npos) return folder;
-  os::Path link = folder_for("link-" + std::to_string(std::hash<std::string>{}(text) % 100'000));
+  os::Path link =
+      with_home("~/.cudnnshim/link-" + std::to_string(std::hash<std::string>{}(text) % 100'000));
   add_to(plan, {action::Link{folder, link}});
   return link;
 }
 
+// Without the shim's help.
 Plan make_reachable(const Patient& patient, const os::Path& folder, bool is_linked) {
   const Start& start = patient.needs.start;
   if (is_linked && start.dll_folders)
@@ -48,25 +42,24 @@ bool looks_in(const Patient& patient, const os::Path& folder) {
     return each.lexically_normal() / "" == folder / "";
   };
   const Framework* framework = patient.needs.framework;
-  return (framework != nullptr && framework->preloads_wheels && patient.needs.is_in_python) ||
-         std::ranges::any_of(patient.today.path, is_it, &os::Place::path);
+  const bool is_preloaded = framework != nullptr && framework->preloads_wheels &&
+                            patient.needs.is_in_python && !package_folder_of(folder).empty();
+  return is_preloaded || std::ranges::any_of(patient.today.path, is_it, &os::Place::path);
 }
 
 // pip then takes it for installed, whatever has become of its files.
-bool is_recorded(std::string spec, const os::Path& packages) {
-  std::ranges::replace(spec, '-', '_');
-  return !entries_of(packages, spec.substr(0, spec.find('~')) + '-').empty();
+bool is_recorded(std::string name, const os::Path& packages) {
+  std::ranges::replace(name, '-', '_');
+  return !entries_of(packages, name.substr(0, name.find_first_of("~<>=")) + '-').empty();
 }
 
-const Names* names_for_cudnn(const Client& client) {
-  const auto names = std::ranges::find_if(
-      client.opens, [](const Names& each) { return cuda_library(each[0]) == nullptr; });
-  return names != client.opens.end() ? &*names : nullptr;
-}
-
-// The shim has neither the parts' names nor functions that are newer than itself.
+// The shim has no functions that are newer than itself.
 bool can_have_shim(const Client& client) {
-  return !client.links_parts() && sort_imports(client, levels.back()).unknown.empty();
+  return sort_imports(client, levels.back()).unknown.empty();
+}
+
+bool is_set(const char* variable) {
+  return !unwrapped(os::environment(variable).value_or("")).empty();
 }
 
 }  // namespace
@@ -79,45 +72,26 @@ void add_to(Plan& plan, const Plan& more) {
   }
 }
 
-bool Cures::can_install() {
-  if (can_install_) return *can_install_;
-  can_install_ = target_.kind == Target::Kind::python || target_.kind == Target::Kind::application;
-  try {
-    if (*can_install_) plan_install(target_, Traces(target_.path, Traces::Search::record_only));
-  } catch (const std::runtime_error&) {
-    can_install_ = false;
-  }
-  return *can_install_;
+Fitting fitting_for(const ClientNeeds& needs, int level, const Gpus& gpus, Version oldest) {
+  const Accepted accepted = needs.accepted().value_or(Accepted{});
+  if (!accepted.is_only_that_minor) oldest = std::max(oldest, accepted.oldest);
+  return fitting_release(gpus, needs.cuda_major(), std::max(oldest, Version{level}));
 }
 
-Plan Cures::shim_in_front(const Patient* patient) {
-  if (patient == nullptr) {
-    const bool has_folder =
-        target_.kind == Target::Kind::python || target_.kind == Target::Kind::application;
-    return has_folder ? Plan{action::InstallShim{target_.path}} : Plan{action::RunWithShim{}};
-  }
-  const ClientNeeds& needs = patient->needs;
-  const os::Path& file = needs.client->library.file;
-  // A copy in the target comes after LD_LIBRARY_PATH, unless Python loads it first.
-  const os::Path& front = patient->today.front;
-  const bool is_shadowed = !os::is_windows && !needs.is_in_python && !front.empty() &&
-                           !is_inside(front.lexically_normal(), target_.path) &&
-                           !needs.client->has_rpath;
-  const bool is_beside_python = target_.kind == Target::Kind::python && !needs.is_in_python;
-  if (!is_shadowed && !is_beside_python && can_install())
-    return {action::InstallShim{target_.path}};
-  // As for a package in the user's own site-packages.
-  if (needs.client->linking == Linking::bundled && !package_folder_of(file).empty()) {
-    return {action::InstallShim{package_folder_of(file)}};
-  }
-  // Windows looks beside a client before it looks where `run` puts the shim.
-  if (os::is_windows && needs.is_in_python && !target_.python.prefixes.empty()) {
-    return {action::InstallShim{target_.python.prefixes.front()}};
-  }
-  if (os::is_windows && !needs.start.program.empty()) {
-    return {action::InstallShim{needs.start.program.parent_path()}};
-  }
-  const int level = patient->today.level;
+Cures::Cures(const Target& target, const Gpus& gpus, bool spares_packages)
+    : target_(target),
+      gpus_(gpus),
+      spares_packages_(spares_packages),
+      root_(install_root(target)) {}
+
+Plan Cures::install(os::Path cudnn, bool wants_shim) {
+  if (!installs_whole_) installs_whole_ = spares_packages_ || can_install(target_, gpus_);
+  return {action::InstallShim{std::move(cudnn), wants_shim, !*installs_whole_}};
+}
+
+Plan Cures::run(const Patient& patient) const {
+  const ClientNeeds& needs = patient.needs;
+  const int level = patient.today.level;
   if (!target_.command.empty()) return {action::RunWithShim{level, target_.command}};
   if (needs.is_in_program) {
     const bool is_as_typed = target_.kind == Target::Kind::binary;
@@ -127,51 +101,59 @@ Plan Cures::shim_in_front(const Patient* patient) {
   return {action::RunWithShim{level, {to_text(target_.interpreter), to_text(target_.script)}}};
 }
 
+Plan Cures::shim_in_front(const Patient* patient) {
+  if (patient == nullptr) return {action::RunWithShim{}};
+  return patient->reach.takes_shim() ? install() : run(*patient);
+}
+
 // `is_chosen` says that the shim would take that folder's cuDNN by itself.
 Plan Cures::serve(const Patient& patient, const os::Path& folder, int major, bool is_chosen) {
   const Client& client = *patient.needs.client;
-  const int level = patient.survey.level;
-  const Names* names = names_for_cudnn(client);
-  const auto has_name = [&](const std::string& name) {
-    return names == nullptr || std::ranges::count(*names, name_key(name), name_key) != 0;
-  };
-  const bool is_bare = !has_name(front_name(level)) && has_name("libcudnn.so");
-  // Nothing that we can put on a path answers to a full path.
-  if (!has_name(front_name(level)) && !is_bare) return {};
   if (!can_have_shim(client)) {
     const bool is_shadowed = client.has_rpath && !patient.today.front.empty();
-    return major == level && !is_shadowed ? make_reachable(patient, folder, true) : Plan{};
+    return major == patient.outlook.survey.level && !is_shadowed
+               ? make_reachable(patient, folder, true)
+               : Plan{};
   }
-  Plan plan;
-  if (!patient.today.has_shim) {
-    plan = is_bare ? make_reachable(patient, drop_in(shim_root(), level).parent_path(), false)
-                   : shim_in_front(&patient);
-  }
-  if (!is_chosen) add_to(plan, {action::UseCudnn{listable(folder, plan)}});
-  if (const auto accepted = patient.needs.accepted(); accepted && accepted->is_only_that_minor) {
+  const bool is_installed = patient.reach.takes_shim() && client.linking != Linking::to_shim;
+  // A shim that it gets today cannot keep it from the parts that it links.
+  const bool has_all = patient.today.has_shim && patient.reach.parts.empty();
+  Plan plan = is_installed ? install(is_chosen ? os::Path() : folder)
+              : has_all    ? Plan{}
+                           : run(patient);
+  // A variable comes before what `install` notes.
+  if (!is_chosen && (!is_installed || is_set("CUDNNSHIM_PATH")))
+    add_to(plan, {action::UseCudnn{listable(folder, plan)}});
+  const auto accepted = patient.needs.accepted();
+  if (accepted && accepted->is_only_that_minor && (!is_installed || is_set("CUDNNSHIM_VERSION"))) {
     add_to(plan, {action::ReportVersion{accepted->oldest}});
   }
   return plan;
 }
 
 Plan Cures::for_cudnn(const Patient& patient, const std::vector<const Installation*>& usable) {
+  const Installation* best = patient.outlook.survey.best();
   for (const Installation* cudnn : usable) {
-    Plan plan = serve(patient, cudnn->folder(), cudnn->major, cudnn == patient.survey.best());
+    Plan plan =
+        serve(patient, cudnn->folder(), cudnn->major, best != nullptr && cudnn->base == best->base);
     if (plan.empty()) continue;
     const bool is_direct = !can_have_shim(*patient.needs.client);
     const std::string cublas =
         find_missing_cublas(*cudnn, [&](const std::string& name, auto& folder) {
-          return is_direct
-                     ? find_on(patient.today.path, name) || Companions::locate_beside(name, folder)
-                     : cudnn->missing_cublas.empty();
+          return Companions::locate_beside(name, folder) ||
+                 (is_direct ? find_on(patient.today.path, name)
+                            : patient.outlook.companions.locate_elsewhere(name));
         });
     if (!cublas.empty()) add_to(plan, for_library(patient, {cublas, cudnn->base}));
     return plan;
   }
   const std::optional<Installation>& broken = patient.today.cudnn;
+  const Package any{nullptr, 0};
+  const os::Path packages = packages_for(patient, any);
   const bool is_packaged = broken && !broken->faults.empty() && broken->parts_elsewhere.empty() &&
+                           !packages.empty() &&
                            (is_there(broken->folder().parent_path() / "conda-meta") ||
-                            is_same(broken->folder(), wheels_folder(patient) / cudnn_below_nvidia));
+                            is_same(broken->folder(), packages / any.folder()));
   const bool would_do = is_packaged && fit_of(broken->gpu_code, gpus_) < Fit::driver_too_old &&
                         is_accepted(*broken, patient.today.level, patient.needs.accepted());
   Plan again = would_do ? same_cudnn_again(*broken) : Plan{};
@@ -180,114 +162,142 @@ Plan Cures::for_cudnn(const Patient& patient, const std::vector<const Installati
 
 Plan Cures::fetch_cudnn(const Patient& patient) {
   const Today& today = patient.today;
-  const int level = patient.survey.level;
-  Version oldest =
-      level == levels.back() ? patient.needs.accepted().value_or(Accepted{}).oldest : Version{};
+  const int level = patient.outlook.survey.level;
   const bool is_too_old = !today.absent_functions.empty() && today.cudnn && today.cudnn->version &&
                           today.cudnn->major == levels.back();
-  if (is_too_old) oldest = std::max(oldest, {levels.back(), today.cudnn->version->minor + 1});
-  const Fitting fitting = fitting_release(gpus_, patient.needs.cuda_major(), oldest);
-  if (fitting.major < level) return {};
+  const Fitting fitting =
+      fitting_for(patient.needs, level, gpus_,
+                  is_too_old ? Version{levels.back(), today.cudnn->version->minor + 1} : Version{});
+  if (fitting.major == 0) return {};
   if (fitting.pip.empty()) return {action::GetCondaPackage{fitting.conda}};
 
-  const os::Path wheels = wheels_folder(patient);
-  const os::Path into = folder_for("nvidia-cudnn-cu" + std::to_string(fitting.cuda_major));
-  const os::Path folder = (wheels.empty() ? into / "nvidia" : wheels) / cudnn_below_nvidia;
+  const Package package = Package::of(fitting);
+  const os::Path packages = packages_for(patient, package);
+  const os::Path folder = (packages.empty() ? package.entry() : packages) / package.folder();
   const bool is_replaced = today.front.empty() || is_same(today.front.parent_path(), folder);
-  const Client& client = *patient.needs.client;
-  const bool is_reached =
-      !wheels.empty() && fitting.major == level && is_replaced && looks_in(patient, folder) &&
-      client.linking != Linking::bundled &&
-      (!today.cudnn || today.cudnn->parts_elsewhere.empty()) &&
-      (names_for_cudnn(client) == nullptr || names_for_cudnn(client)->front() == front_name(level));
-  const bool is_chosen =
-      !wheels.empty() && paths_in_variable("CUDNNSHIM_PATH").empty() && !is_too_old;
+  const Reach& reach = patient.reach;
+  const bool is_reached = !packages.empty() && fitting.major == level && is_replaced &&
+                          looks_in(patient, folder) && reach.asks_by_name && !reach.asks_bare &&
+                          (!today.cudnn || today.cudnn->parts_elsewhere.empty());
+  const bool is_chosen = !is_set("CUDNNSHIM_PATH") && !is_too_old && today.linked_base.empty();
   Plan plan = is_reached ? Plan{} : serve(patient, folder, fitting.major, is_chosen);
   if (plan.empty() && !is_reached && !today.has_shim) return {};
-  add_to(plan, wheels.empty() ? Plan{action::GetPackage{fitting.pip, false, into}}
-                              : get_cudnn_wheel(fitting.pip, fitting.cuda_major));
+  add_to(plan, get(package, packages));
+  // In an environment pip brings it along.
+  if (packages.empty()) have(patient, library_name("cublasLt", fitting.cuda_major), {}, plan);
   return plan;
 }
 
-// The wheels for all CUDA majors share one folder, and pip trusts its record of what is there.
-Plan Cures::get_cudnn_wheel(const std::string& spec, int cuda_major) const {
+// Into `packages`, or with none into the store. cuDNN's wheels for all CUDA majors share one
+// folder, and pip trusts its record of what is there.
+Plan Cures::get(const Package& package, const os::Path& packages) const {
+  if (packages.empty()) return {action::GetPackage{package}};
   Plan plan;
-  bool is_there_already = false;
-  const std::string wanted = "nvidia-cudnn-cu" + std::to_string(cuda_major);
-  for (const os::Path& packages : target_.python.package_folders) {
-    for (const os::Path& record : entries_of(packages, "nvidia_cudnn_cu")) {
-      const std::string name = "nvidia-cudnn-" + to_text(record.filename()).substr(13, 4);
-      is_there_already |= name == wanted;
-      if (name != wanted) add_to(plan, {action::RemovePackage{name}});
-    }
+  for (const os::Path& record : entries_of(packages, "nvidia_cudnn_cu")) {
+    const std::string name = "nvidia-cudnn-" + to_text(record.filename()).substr(13, 4);
+    if (package.library == nullptr && name != package.spec({}))
+      add_to(plan, {action::RemovePackage{name}});
   }
-  add_to(plan, {action::GetPackage{spec, is_there_already}});
+  add_to(plan, {action::GetPackage{package, false, is_recorded(package.spec({}), packages)}});
   return plan;
 }
 
-// Where pip puts NVIDIA's wheels for the client's Python, or nothing.
-os::Path Cures::wheels_folder(const Patient& patient) const {
-  if (!patient.needs.is_in_python || target_.interpreter.empty()) return {};
+// Where the target's pip puts NVIDIA's wheels, if it may. The system's own Python refuses.
+os::Path Cures::own_packages() const {
+  if (spares_packages_ || target_.interpreter.empty() ||
+      !is_environment(target_.python.prefixes.front()))
+    return {};
   for (const os::Path& packages : target_.python.package_folders) {
-    const bool is_own = is_inside(packages, target_.python.prefixes.front());
-    if (is_own && is_there(packages)) return canonical(packages) / "nvidia";
+    if (is_inside(packages, target_.python.prefixes.front()) && is_there(packages))
+      return canonical(packages);
   }
   return {};
 }
 
-std::optional<os::Path> Cures::locate(const Patient& patient, const std::string& name) const {
+// Another framework there may need the very cuDNN that pip would replace.
+os::Path Cures::packages_for(const Patient& patient, const Package& package) const {
+  const os::Path packages = patient.needs.is_in_python ? own_packages() : os::Path();
+  const bool has_other = std::ranges::any_of(target_.frameworks, [&](const Framework& each) {
+    return &each != patient.needs.framework && !each.cudnn.empty();
+  });
+  return package.library == nullptr && has_other && is_there(packages / package.folder())
+             ? os::Path()
+             : packages;
+}
+
+std::optional<Package> Cures::package_with(const std::string& name, int clients_cuda) const {
   const CudaLibrary* library = cuda_library(name);
-  const bool is_bare = library != nullptr && LibraryName(to_path(name)).major == 0;
-  const std::string wanted = is_bare ? library->name_in(patient.needs.cuda_major()) : name;
-  if (auto file = patient.companions.locate_elsewhere(wanted)) return file;
-  const auto own = target_.binaries.find(name_key(wanted));
-  return own != target_.binaries.end() ? std::optional(own->second.file) : std::nullopt;
+  if (library == nullptr) return std::nullopt;
+  const bool is_bare = LibraryName(to_path(name)).major == 0;
+  const auto has_it = [&](int cuda) {
+    return is_bare ? cuda == clients_cuda && !library->name_in(cuda).empty()
+                   : name_key(library->name_in(cuda)) == name_key(name);
+  };
+  // Some keep their names from one CUDA to the next.
+  for (const int cuda : {clients_cuda, fitting_release(gpus_).cuda_major, 12, 11, 13}) {
+    if (has_it(cuda)) return Package{library, cuda};
+  }
+  return std::nullopt;
+}
+
+// Where a library is, or will be once the plan has fetched it and what it links.
+// NOLINTNEXTLINE(misc-no-recursion): it ends at `deepest`.
+std::optional<os::Path> Cures::have(const Patient& patient, const std::string& name,
+                                    const os::Path& broken, Plan& plan, int depth) {
+  constexpr int deepest = 3;
+  std::optional<os::Path> file = locate_for(patient.needs, name, patient.outlook, target_);
+  if (const auto library =
+          file && !is_same(*file, broken) ? LibraryFile::try_open(*file) : nullptr) {
+    for (const std::string& each : (*library)->needed) {
+      const bool is_missing =
+          cuda_library(each) != nullptr && !Companions::locate_beside(each, file->parent_path());
+      if (is_missing && depth < deepest) have(patient, each, {}, plan, depth + 1);
+    }
+    return file;
+  }
+  const std::optional<Package> package = package_with(name, patient.needs.cuda_major());
+  if (!package) return std::nullopt;
+  const os::Path packages = packages_for(patient, *package);
+  add_to(plan, get(*package, packages));
+  return (packages.empty() ? package->entry() : packages) / package->folder() /
+         package->library->name_in(package->cuda_major);
 }
 
 Plan Cures::for_library(const Patient& patient, const Gap& gap) {
-  const CudaLibrary* library = cuda_library(gap.name);
   const bool is_cudnns = is_file_of_cudnn(gap.needer);
   // The shim brings its own zlib.
-  if (os::is_windows && is_cudnns && library == nullptr) return shim_in_front(&patient);
+  if (os::is_windows && is_cudnns && cuda_library(gap.name) == nullptr)
+    return shim_in_front(&patient);
 
-  // The search ends at a damaged file.
-  const bool is_in_the_way = !gap.file.empty() && gap.reason.find("32-bit") == std::string::npos;
-  Plan plan = is_in_the_way ? Plan{action::SetAside{gap.file}} : Plan{};
-  std::optional<os::Path> file = locate(patient, gap.name);
-  if (file && is_same(*file, gap.file)) file.reset();
-  const bool is_bare = LibraryName(to_path(gap.name)).major == 0;
-  if (!file) {
-    int cuda = cuda_major_in(gap.name) != 0 ? cuda_major_in(gap.name) : patient.needs.cuda_major();
-    const auto has_it = [&](int major) {
-      return name_key(library->name_in(major)) == name_key(gap.name);
-    };
-    if (library == nullptr) return {};
-    for (const int major : {12, 11, 13}) {
-      if (!is_bare && !has_it(cuda)) cuda = major;
-    }
-    if (is_bare ? library->name_in(cuda).empty() : !has_it(cuda)) return {};
-    const os::Path wheels = wheels_folder(patient);
-    const os::Path into = wheels.empty() ? folder_for(library->package_in(cuda)) : os::Path();
-    const os::Path folder =
-        (wheels.empty() ? into / "nvidia" : wheels) / library->wheel_folder_in(cuda);
-    Plan get = package_of(*library, cuda, into);
-    std::get<action::GetPackage>(get[0]).is_again =
-        into.empty() && is_recorded(library->package_in(cuda), wheels.parent_path());
-    // A new wheel takes the damaged file's place.
-    if (is_same(gap.file.parent_path(), folder)) plan.clear();
-    add_to(plan, get);
-    file = folder / library->name_in(cuda);
-  }
+  Plan plan;
+  const std::optional<os::Path> file = have(patient, gap.name, gap.file, plan);
+  if (!file) return {};
   const os::Path folder = file->parent_path();
-  if (is_bare && library != nullptr) add_to(plan, {action::Link{*file, folder / gap.name}});
-  // A wheel of cuDNN has the path to the wheels beside it, and the shim looks there.
+  // A wheel of cuDNN has the path to the wheels beside it.
   const std::optional<Installation>& cudnn = patient.today.cudnn;
-  const bool is_beside =
-      !os::is_windows && cudnn && is_same(cudnn->folder() / "../..", folder / "../..");
-  const bool is_found =
-      is_cudnns ? is_beside || (patient.today.has_shim && !wheels_folder(patient).empty())
-                : looks_in(patient, folder);
-  if (!is_found) add_to(plan, make_reachable(patient, folder, gap.is_linked));
+  const bool is_beside = !os::is_windows && cudnn && !package_folder_of(folder).empty() &&
+                         is_same(cudnn->folder() / "../..", (folder / "../..").lexically_normal());
+  // The search ends at a damaged file, unless a new wheel takes its place.
+  const bool is_in_the_way = !gap.file.empty() && gap.reason.find("32-bit") == std::string::npos &&
+                             !is_same(gap.file.parent_path(), folder);
+  const bool is_found = is_cudnns ? is_beside
+                                  : looks_in(patient, folder) &&
+                                        name_key(to_text(file->filename())) == name_key(gap.name);
+  if (is_found && !is_in_the_way && !plan.empty()) return plan;
+
+  const bool is_for_shim = is_cudnns && (patient.reach.takes_shim() || patient.today.has_shim);
+  // Only `install` knows the target's own folders.
+  const bool is_searched =
+      !is_there(*file) || patient.outlook.companions.locate_elsewhere(to_text(file->filename()));
+  if (can_have_shim(*patient.needs.client) &&
+      (is_for_shim ? patient.reach.takes_shim() : !is_cudnns && patient.reach.takes(gap.name))) {
+    add_to(plan, install({}, is_cudnns));
+  } else if (!can_have_shim(*patient.needs.client) || !is_searched) {
+    if (is_in_the_way) add_to(plan, {action::SetAside{gap.file}});
+    add_to(plan, make_reachable(patient, folder, gap.is_linked));
+  } else if (!is_for_shim) {
+    add_to(plan, run(patient));
+  }
   return plan;
 }
 
@@ -304,7 +314,7 @@ Plan Cures::out_of_the_way(const os::Path& file) {
 
 Plan Cures::fitting_cudnn() const {
   const Fitting fitting = fitting_release(gpus_);
-  if (!fitting.pip.empty()) return get_cudnn_wheel(fitting.pip, fitting.cuda_major);
+  if (!fitting.pip.empty()) return get(Package::of(fitting));
   return fitting.conda.empty() ? Plan{} : Plan{action::GetCondaPackage{fitting.conda}};
 }
 
@@ -314,19 +324,13 @@ Plan Cures::same_cudnn_again(const Installation& cudnn) const {
       !faults_of(*cudnn.version, gpus_.architectures).empty()) {
     return {};
   }
-  if (const os::Path prefix = cudnn.folder().parent_path(); is_there(prefix / "conda-meta")) {
+  if (const os::Path prefix = cudnn.folder().parent_path();
+      !spares_packages_ && is_there(prefix / "conda-meta")) {
     return {action::GetCondaPackage{"cudnn=" + cudnn.version->text(), prefix}};
   }
-  Plan plan = get_cudnn_wheel(
-      "\"nvidia-cudnn-cu" + std::to_string(cuda) + "==" + cudnn.version->text() + ".*\"", cuda);
+  Plan plan = get({nullptr, cuda, Releases::only(*cudnn.version), Releases::only(*cudnn.version)});
   std::get<action::GetPackage>(plan.back()).is_again = true;
   return plan;
-}
-
-Plan Cures::package_of(const CudaLibrary& library, int cuda_major, const os::Path& into) {
-  const std::string spec = library.package_in(cuda_major);
-  return {action::GetPackage{spec.find('~') == std::string::npos ? spec : '"' + spec + '"', false,
-                             into}};
 }
 
 }  // namespace cudnnshim::cli

@@ -97,7 +97,7 @@ void check_newest_cudnn(Examination& exam) {
   const Cures& cures = exam.cures;
   const Installation* cudnn = outlook.survey.best();
   if (cudnn == nullptr)
-    return exam.add({Severity::problem, outlook.nothing_usable(), cures.fitting_cudnn()});
+    return exam.add({Severity::problem, nothing_usable(outlook), cures.fitting_cudnn()});
   const Plan again = cures.same_cudnn_again(*cudnn).empty() ? cures.fitting_cudnn()
                                                             : cures.same_cudnn_again(*cudnn);
   if (!cudnn->faults.empty()) exam.add({Severity::problem, cause::Incomplete{*cudnn}, again});
@@ -106,7 +106,7 @@ void check_newest_cudnn(Examination& exam) {
   }
   if (!cudnn->missing_cublas.empty()) {
     exam.add({exam.of_machine(), cause::NoCublas{*cudnn},
-              Cures::package_of(*cuda_library(cudnn->missing_cublas), cudnn->gpu_code.cuda_major)});
+              cures.get({cuda_library(cudnn->missing_cublas), cudnn->gpu_code.cuda_major})});
   }
   exam.add_notes_on(*cudnn, 0);
   if (!cudnn->faults.empty()) return;
@@ -129,9 +129,8 @@ Verdict Diagnosis::verdict() const {
 Diagnosis diagnose(const Target& target, const Machine& machine, const DoctorOptions& options) {
   Examination exam(target, machine, options);
   check_driver(exam);
-  for (const std::string& how : install_status(target).problems) {
-    exam.add({Severity::problem, cause::InstallUndone{how}, {action::InstallShim{target.path}}},
-             how);
+  for (const std::string& how : install_problems(target)) {
+    exam.add({Severity::problem, cause::InstallUndone{how}, {action::InstallShim{}}}, how);
   }
   for (ClientNeeds& needs : needs_of(target)) check_client(exam, std::move(needs));
   if (target.clients.empty()) {

@@ -6,10 +6,10 @@
 
 #include "loader/cli/doctor/findings.h"
 #include "loader/cli/doctor/machine.h"
-#include "loader/cli/doctor/today.h"
 #include "loader/cli/doctor/trial.h"
 #include "loader/cli/target/imports.h"
 #include "loader/cli/target/source/source.h"
+#include "loader/cli/target/today.h"
 #include "loader/loader.h"
 
 namespace cudnnshim::cli {
@@ -42,6 +42,8 @@ struct Diagnosis {
   std::vector<LevelChoice> choices{};
   std::vector<Finding> findings{};
   std::optional<SourceNeeds> source{};  // Of a folder that has neither a client nor a cuDNN.
+  // The plan for each problem of each client, or of none, before those of one cause are joined.
+  std::vector<std::pair<const ClientNeeds*, Plan>> cures{};
 };
 
 Diagnosis diagnose(const Target& target, const Machine& machine, const DoctorOptions& options);

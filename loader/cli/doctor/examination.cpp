@@ -21,7 +21,7 @@ LevelChoice choice_of(const Survey& survey, const Survey& everything) {
       return each.installation.base == other.installation.base;
     };
     if (std::ranges::none_of(survey.candidates, is_it)) {
-      choice.candidates.push_back({other.installation, "it is too old for this level"});
+      choice.candidates.push_back({other.installation, "it is too old for that program"});
     }
   }
   return choice;
@@ -29,13 +29,16 @@ LevelChoice choice_of(const Survey& survey, const Survey& everything) {
 
 }  // namespace
 
-cause::NoUsableCudnn Outlook::nothing_usable() const {
-  std::vector<Problem> seen = survey.search.passed_over;
-  std::ranges::copy(survey.search.distrusted, std::back_inserter(seen));
+cause::NoUsableCudnn nothing_usable(const Outlook& outlook) {
+  std::vector<Problem> seen = outlook.survey.search.passed_over;
+  std::ranges::copy(outlook.survey.search.distrusted, std::back_inserter(seen));
   return {seen};
 }
 
 void Examination::add(Finding finding, const std::string& subject) {
+  if (finding.severity == Severity::problem) {
+    found.cures.emplace_back(finding.clients.empty() ? nullptr : finding.clients[0], finding.fix);
+  }
   const auto* plain = std::get_if<cause::Plain>(&finding.cause);
   const std::string key{static_cast<char>(finding.cause.index()),
                         static_cast<char>(finding.severity),
@@ -88,15 +91,6 @@ Severity Examination::of_machine() const {
 const Outlook& Examination::outlook(int level, const Host& host, std::vector<os::Path> only) {
   if (found.target.kind == Target::Kind::cudnn) only = {found.target.path};
   if (only.empty()) only = paths_in_variable("CUDNNSHIM_PATH");
-  // Most clients of a target look in the same places.
-  std::string key{static_cast<char>(level), static_cast<char>(host.cuda_major)};
-  key += host.accepted ? host.accepted->oldest.text() : "";
-  for (const os::Path& folder : only) key += to_text(folder);
-  for (const os::Place& place : host.order.places) {
-    if (is_there(place.path)) key += to_text(place.path);
-  }
-  if (const auto known = outlooks_.find(key); known != outlooks_.end()) return known->second;
-
   const Gpus* gpus = &found.machine.gpus;
   std::optional<Survey> everything;
   if (std::ranges::count(found.choices, level, &LevelChoice::level) == 0) {
@@ -106,9 +100,8 @@ const Outlook& Examination::outlook(int level, const Host& host, std::vector<os:
     for (const auto& each : everything->candidates)
       level = std::max(level, each.installation.major);
   }
-  const Survey survey(level != 0 ? level : levels.back(), only, host, gpus);
-  const Outlook& made =
-      outlooks_.emplace(key, Outlook{host, survey, {host.system_path, host.order}}).first->second;
+  const Outlook& made = outlooks.of(level != 0 ? level : levels.back(), host, only);
+  const Survey& survey = made.survey;
   if (everything) {
     found.choices.push_back(choice_of(survey, *everything));
     if (survey.best() != nullptr) found.choices.back().tried = trial_of(*survey.best(), made).tried;

@@ -6,14 +6,7 @@
 
 namespace cudnnshim::cli {
 
-// What the shim would find and choose in one host.
-struct Outlook {
-  [[nodiscard]] cause::NoUsableCudnn nothing_usable() const;
-
-  loader::Host host;
-  loader::Survey survey;
-  loader::Companions companions;
-};
+cause::NoUsableCudnn nothing_usable(const Outlook& outlook);
 
 class Examination {
  public:
@@ -23,7 +16,10 @@ class Examination {
   };
 
   Examination(const Target& target, const Machine& machine, const DoctorOptions& options)
-      : found{target, machine}, cures(target, machine.gpus), options_(options) {}
+      : found{target, machine},
+        cures(target, machine.gpus, options.spares_packages),
+        outlooks(machine.gpus),
+        options_(options) {}
 
   // One cause is one finding: one of the same kind about the same `subject` takes this one in.
   void add(Finding finding, const std::string& subject = {});
@@ -39,11 +35,11 @@ class Examination {
 
   Diagnosis found;
   Cures cures;
+  Outlooks outlooks;
 
  private:
   const DoctorOptions& options_;
   std::map<std::string, size_t> finding_numbers_;
-  std::map<std::string, Outlook> outlooks_;
   std::map<std::string, Trial> trials_;
 };
 

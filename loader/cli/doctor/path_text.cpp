@@ -1,5 +1,7 @@
 #include "loader/cli/doctor/path_text.h"
 
+#include <algorithm>
+
 #include "loader/os/text.h"
 
 namespace cudnnshim::cli {
@@ -15,19 +17,17 @@ std::string home_folder() {
 
 }  // namespace
 
-std::string for_shell(const os::Path& path) {
-  std::string text = to_text(path);
+std::pair<bool, std::string> below_home(const os::Path& path) {
+  const std::string text = to_text(path);
   const std::string home = home_folder();
-  const bool is_at_home = !home.empty() && text.starts_with(home);
-  if (is_at_home) text.erase(0, home.size());
-  if (os::is_windows) return (is_at_home ? "\"%USERPROFILE%\\" : "\"") + text + '"';
+  const bool is_at_home = !home.empty() && text.starts_with(home) && text != home;
+  return {is_at_home, text.substr(is_at_home ? home.size() : 0)};
+}
 
-  if (text.find_first_of(" \t\n'\"\\$`!&|;<>(){}[]*?#~") != std::string::npos) {
-    std::string quoted = "'";
-    for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-    text = quoted + '\'';
-  }
-  return (is_at_home ? "~/" : "") + text;
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
 }
 
 std::string without_home(std::string text) {

@@ -1,16 +1,20 @@
-// Paths as they are pasted into a shell or a bug report.
+// Paths with the home folder hidden, as they are pasted into a bug report.
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "loader/os/os.h"
 
 namespace cudnnshim::cli {
 
-// As one word of a command, with the home folder left to the shell.
-std::string for_shell(const os::Path& path);
+// Whether it lies below the home folder, and its text from there if it does.
+std::pair<bool, std::string> below_home(const os::Path& path);
 
 // With the home folder as ~ wherever a path starts with it.
 std::string without_home(std::string text);
+
+// A file's name may hold what a terminal would take for a command.
+std::string printable(std::string text);
 
 }  // namespace cudnnshim::cli

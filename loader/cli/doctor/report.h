@@ -7,7 +7,7 @@
 
 namespace cudnnshim::cli {
 
-std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool has_colour);
+std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool offers_fix);
 std::string report_json(const Diagnosis& diagnosis);
 
 }  // namespace cudnnshim::cli

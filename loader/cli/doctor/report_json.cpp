@@ -99,7 +99,10 @@ Json finding_json(const WordedFinding& each) {
 void hide_home(Json& value) {
   if (value.is_string()) value = without_home(value);
   if (!value.is_structured()) return;
-  for (Json& member : value) hide_home(member);
+  // A command has it in its shell's words already.
+  for (const auto& member : value.items()) {
+    if (member.key() != "fix") hide_home(member.value());
+  }
 }
 
 }  // namespace

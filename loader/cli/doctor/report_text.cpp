@@ -1,10 +1,13 @@
 #include <algorithm>
 
 #include "loader/choose/advice.h"
+#include "loader/cli/doctor/commands.h"
 #include "loader/cli/doctor/path_text.h"
 #include "loader/cli/doctor/report.h"
 #include "loader/cli/doctor/wording.h"
+#include "loader/cli/doctor/work.h"
 #include "loader/cli/flags/source_report.h"
+#include "loader/os/command.h"
 #include "loader/os/text.h"
 #include "loader/places/origin.h"
 
@@ -13,11 +16,13 @@ namespace {
 
 class Page {
  public:
-  // A file's name may hold what a terminal would take for a command.
   void line(std::string text, std::string_view start = {}) {
-    std::ranges::replace_if(
-        text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-    text_.append(start).append(without_home(std::move(text))) += '\n';
+    command(without_home(std::move(text)), start);
+  }
+
+  // It has the home folder in its shell's words already, where that can be done.
+  void command(std::string text, std::string_view start) {
+    text_.append(start).append(printable(std::move(text))) += '\n';
   }
 
   void machine(const loader::Gpus& gpus, bool is_long) {
@@ -62,7 +67,7 @@ class Page {
                : std::to_string(imports.forwarded.size()) + " imports forwarded, " +
                      std::to_string(imports.adapted.size()) + " adapted, " +
                      std::to_string(imports.refused.size()) + " refused",
-           "  level " + std::to_string(examined.today.level) + ", the shim is " +
+           "  built for cuDNN " + std::to_string(examined.today.level) + ", the shim is " +
                (examined.today.has_shim ? "" : "not ") + "in front; ");
     }
     if (!imports.adapted.empty()) line("  adapted: " + joined(imports.adapted, ", "));
@@ -86,8 +91,8 @@ class Page {
   }
 
   void choice(const LevelChoice& choice) {
-    line("The shim's cuDNN for level " + std::to_string(choice.level) +
-         (choice.candidates.empty() ? ": none" : ":"));
+    line("The shim's choice for a program that was built for cuDNN " +
+         std::to_string(choice.level) + (choice.candidates.empty() ? ": none" : ":"));
     for (const loader::Candidate& each : choice.candidates) {
       candidate(each, choice.has_chosen && &each == choice.candidates.data());
     }
@@ -140,7 +145,8 @@ std::string verdict_sentence(const Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool has_colour) {
+std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool offers_fix) {
+  const bool has_colour = os::prepare_terminal() && !os::environment("NO_COLOR");
   const auto coloured = [&](const char* code, const std::string& word) {
     return (has_colour ? "\033[" + (code + ('m' + word)) + "\033[0m" : word) + ' ';
   };
@@ -156,7 +162,7 @@ std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool has_co
       if (finding.severity != severity) continue;
       page.line(finding.cause, label);
       if (!finding.error.empty()) page.line("  error: " + finding.error);
-      if (!finding.fix.empty()) page.line("  fix: " + finding.fix);
+      if (!finding.fix.empty()) page.command(finding.fix, "  fix: ");
     }
   };
   if (diagnosis.source) {
@@ -164,6 +170,9 @@ std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool has_co
   }
   show(Severity::problem, coloured("31", "problem:"));
   show(Severity::unseen, coloured("33", "not seen:"));
+  if (offers_fix && !work_in(diagnosis).is_empty()) {
+    page.command(own_command("fix", diagnosis.target), "To have this done for you: ");
+  }
   const bool is_of_machine = diagnosis.clients.empty();
   page.machine(diagnosis.machine.gpus, is_verbose || diagnosis.target.kind == Target::Kind::none);
   if (verdict != Verdict::fails) page.what_they_get(diagnosis.clients);

@@ -4,6 +4,7 @@
 
 #include "loader/choose/advice.h"
 #include "loader/cli/doctor/commands.h"
+#include "loader/cli/doctor/cure.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
@@ -72,7 +73,7 @@ struct CauseText {
 
   [[nodiscard]] std::string why_not_path() const {
     return first->client->linking == Linking::bundled
-               ? ". It bundles that front, so the search path cannot put the shim there"
+               ? ". It bundles that library, so the search path cannot put the shim there"
            : first->client->has_rpath ? ". Its DT_RPATH comes before LD_LIBRARY_PATH"
                                       : "";
   }
@@ -210,6 +211,7 @@ struct CauseText {
     std::string text =
         "no usable cuDNN was found" + (first != nullptr ? " by the shim, for " + who : "");
     for (const Problem& file : c.passed_over) text += "; " + tidy(file.file) + ": " + file.reason;
+    if (finding.fix.empty()) text += ". " + what_fits();
     return {text, first != nullptr ? "CUDNN_STATUS_NOT_INITIALIZED" : ""};
   }
   Words operator()(const cause::GetsNoCudnn& c) const {
@@ -220,7 +222,7 @@ struct CauseText {
     text +=
         c.gap.name + (c.elsewhere.empty() ? "" : unless_it_helps_itself()) + what_is_there(c.gap);
     if (!c.elsewhere.empty()) text += ". The cuDNN in " + tidy(c.elsewhere) + " can serve it";
-    if (finding.fix.empty()) text += ". " + what_fits();
+    if (finding.fix.empty()) text += ". " + what_fits(c.level);
     return {text, error_of(c.gap)};
   }
   Words operator()(const cause::Incomplete& c) const {
@@ -233,12 +235,12 @@ struct CauseText {
             is_mixed ? "undefined symbol, or CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH"
                      : error_of({to_text(c.cudnn.faults[0].file.filename()), c.cudnn.front})};
   }
+  [[nodiscard]] std::string what_fits(int level) const {
+    if (first == nullptr) return fitting_release(gpus).summary;
+    return fitting_for(*first, level, gpus).summary;
+  }
   [[nodiscard]] std::string what_fits() const {
-    const auto accepted = first != nullptr ? first->accepted() : std::nullopt;
-    const bool has_floor = accepted && accepted->oldest.major == levels.back();
-    return fitting_release(gpus, first != nullptr ? first->cuda_major() : 0,
-                           has_floor ? accepted->oldest : Version{})
-        .summary;
+    return what_fits(first != nullptr ? first->client->level : 0);
   }
   Words operator()(const cause::Misfit& c) const {
     return {getting(c.cudnn) + explain_misfit(c.cudnn.gpu_code, gpus) + ". " + what_fits(),
@@ -302,7 +304,7 @@ struct CauseText {
            (c.kind == off_search_path ? " is not on the search path, so only the shim finds it"
             : c.kind == stray_part
                 ? " is of another install, and on the search path: without the shim, cuDNN can "
-                  "take parts from there"
+                  "take sub-libraries from there"
                 : " needs zlibwapi.dll, and no 64-bit one is installed: without the shim, which "
                   "brings its own, the program dies with 0xC0000409");
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "loader/cli/doctor/path_text.h"
+#include "loader/cli/doctor/shell.h"
 #include "loader/cli/target/own_files.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"

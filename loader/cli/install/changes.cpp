@@ -18,6 +18,32 @@ void delete_rubbish(const std::vector<os::Path>& files) {
   for (const os::Path& file : files) std::filesystem::remove(file, ignored);
 }
 
+[[noreturn]] void cannot_write_in(const os::Path& folder) {
+  throw std::runtime_error("cannot write in " + to_text(folder) +
+                           ": check its permissions, and the free space");
+}
+
+bool create_as(const os::Path& file, const WantedFile& wanted) {
+  std::error_code error;
+  if (wanted.kind == WantedFile::Kind::link) {
+    os::is_windows ? create_hard_link(wanted.source, file, error)
+                   : create_symlink(wanted.source, file, error);
+    if (!error || !os::is_windows) return !error;
+  }
+  std::ofstream stream(file, std::ios::binary);
+  if (wanted.kind == WantedFile::Kind::text) {
+    stream << wanted.text;
+  } else {
+    stream << std::ifstream(wanted.source, std::ios::binary).rdbuf();
+  }
+  stream.close();
+  // Whatever the umask: who can reach the folder must be able to read this. Some file systems have
+  // no modes to set.
+  permissions(file, std::filesystem::perms(wanted.level != 0 ? 0755 : 0644), error);
+  // A copy that is cut short leaves the stream good.
+  return stream && (wanted.source.empty() || file_size(file, error) == file_size(wanted.source));
+}
+
 }  // namespace
 
 Changes::~Changes() {
@@ -30,6 +56,7 @@ Changes::~Changes() {
     break;
   }
   delete_rubbish(written_);
+  delete_rubbish(made_folders_);
 }
 
 // No name is used twice, or a step that is taken back could find it taken.
@@ -38,22 +65,28 @@ os::Path Changes::unfinished_name(const os::Path& file) const {
       file, '-' + std::to_string(written_.size() + removed_.size()).append(unfinished_ending));
 }
 
-void Changes::write(const os::Path& file, const std::string& contents, bool is_library) {
+void Changes::write(const os::Path& file, const std::string& contents) {
+  put({file, WantedFile::Kind::text, {}, {}, contents});
+}
+
+void Changes::put(const WantedFile& wanted) {
   if (is_dry_run_) return;
-  const os::Path unfinished = written_.emplace_back(unfinished_name(file));
-  std::ofstream stream(unfinished, std::ios::binary);
-  stream << contents;
-  stream.close();
-  if (!stream) {
-    throw std::runtime_error("cannot write in " + to_text(file.parent_path()) +
-                             ": check its permissions, and the free space");
-  }
-  // Whatever the umask: who can reach the folder must be able to read this. Some file systems have
-  // no modes to set.
-  std::error_code ignored;
-  permissions(unfinished, std::filesystem::perms(is_library ? 0755 : 0644), ignored);
-  remove(file);
-  move(unfinished, file);
+  const os::Path unfinished = written_.emplace_back(unfinished_name(wanted.file));
+  if (!create_as(unfinished, wanted)) cannot_write_in(wanted.file.parent_path());
+  remove(wanted.file);
+  move(unfinished, wanted.file);
+}
+
+void Changes::make_folder(const os::Path& folder) {
+  if (is_dry_run_ || is_there(folder)) return;
+  std::error_code error;
+  if (!create_directory(made_folders_.emplace_back(folder), error))
+    cannot_write_in(folder.parent_path());
+  permissions(folder, std::filesystem::perms(0755), error);
+}
+
+void Changes::remove_folder(const os::Path& folder) {
+  if (!is_dry_run_) removed_folders_.push_back(folder);
 }
 
 void Changes::move(const os::Path& from, const os::Path& to) {
@@ -89,8 +122,10 @@ void Changes::tell(const std::string& action) {
 void Changes::commit() {
   moves_.clear();
   written_.clear();
+  made_folders_.clear();
   delete_rubbish(removed_);
   if (!is_dry_run_) delete_rubbish(traces_.rubbish);
+  delete_rubbish(removed_folders_);
   std::cout << told_;
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "loader/cli/install/traces.h"
+#include "loader/cli/install/wanted.h"
 
 namespace cudnnshim::cli {
 
@@ -21,7 +21,11 @@ class Changes {
 
   // In place of a file that may be deleted, or of none. It never writes into a file that exists,
   // which may be a link into a package cache.
-  void write(const os::Path& file, const std::string& contents, bool is_library = false);
+  void write(const os::Path& file, const std::string& contents);
+  void put(const WantedFile& wanted);
+  void make_folder(const os::Path& folder);
+  // If it is empty in the end.
+  void remove_folder(const os::Path& folder);
   void move(const os::Path& from, const os::Path& to);
   // Of a file that may be deleted, or of none.
   void remove(const os::Path& file);
@@ -38,6 +42,8 @@ class Changes {
   std::vector<std::pair<os::Path, os::Path>> moves_;
   std::vector<os::Path> written_;
   std::vector<os::Path> removed_;
+  std::vector<os::Path> made_folders_;
+  std::vector<os::Path> removed_folders_;
   std::string told_;
 };
 

@@ -2,13 +2,43 @@
 
 #include <fstream>
 #include <sstream>
+#include <vector>
 
 #include "loader/cli/install/start_up_file.h"
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
+#include "loader/places/remembered.h"
 
 namespace cudnnshim::cli {
+namespace {
+
+// The size and FNV-1a: it must tell an upgrade from our file, and stay the same in every release.
+class Fingerprinter {
+ public:
+  void add(std::string_view bytes) {
+    uint64_t hash = hash_;
+    for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001B3;
+    hash_ = hash;
+    size_ += bytes.size();
+  }
+  [[nodiscard]] std::string text() const {
+    return std::to_string(size_) + ':' + std::to_string(hash_);
+  }
+
+ private:
+  uint64_t hash_ = 0xCBF29CE484222325;
+  uint64_t size_ = 0;
+};
+
+std::ifstream opened_to_read(const os::Path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw std::runtime_error(to_text(file) + " cannot be read: check its permissions");
+  return stream;
+}
+
+}  // namespace
 
 os::Path backup_of(os::Path file) { return file += loader::set_aside_ending; }
 
@@ -26,6 +56,13 @@ os::Path free_name(const os::Path& file, std::string_view ending) {
 }
 
 bool can_be_placed(const os::Path& file) {
+  const std::string name = lower_case(to_text(file.filename()));
+  const bool is_library = os::is_windows ? name.ends_with(".dll") : name.starts_with("lib");
+  return is_of_format_1(file) || name == loader::remembered_name || name == preloading_name ||
+         (is_library && loader::is_nvidias(name));
+}
+
+bool is_of_format_1(const os::Path& file) {
   return loader::level_of_front(file) != 0 || start_up_level(file) != 0 ||
          lower_case(to_text(file.filename())) == zlib_name;
 }
@@ -36,24 +73,35 @@ bool is_plain_file(const os::Path& file) {
 }
 
 std::string contents_of(const os::Path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw std::runtime_error(to_text(file) + " cannot be read: check its permissions");
   std::ostringstream contents;
-  contents << stream.rdbuf();
+  contents << opened_to_read(file).rdbuf();
   return contents.str();
 }
 
-// The size and FNV-1a: it must tell an upgrade from our file, and stay the same in every release.
 std::string fingerprint(const std::string& contents) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (const char byte : contents) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001B3;
-  return std::to_string(contents.size()) + ':' + std::to_string(hash);
+  Fingerprinter print;
+  print.add(contents);
+  return print.text();
 }
 
+std::string fingerprint_of(const os::Path& file) {
+  std::ifstream stream = opened_to_read(file);
+  Fingerprinter print;
+  for (std::vector<char> piece(1 << 16); stream;) {
+    stream.read(piece.data(), std::ssize(piece));
+    print.add({piece.data(), static_cast<size_t>(stream.gcount())});
+  }
+  return print.text();
+}
+
+std::string link_fingerprint(const os::Path& to) { return "link:" + fingerprint(to_text(to)); }
+
 bool has_fingerprint(const os::Path& file, const std::string& wanted) {
+  std::error_code error;
+  if (wanted.starts_with("link:")) return link_fingerprint(read_symlink(file, error)) == wanted;
   // The size first, since an original can have a gigabyte.
   return is_plain_file(file) && wanted.starts_with(std::to_string(file_size(file)) + ':') &&
-         fingerprint(contents_of(file)) == wanted;
+         fingerprint_of(file) == wanted;
 }
 
 std::string name_below(const os::Path& folder, const os::Path& file) {

@@ -21,6 +21,8 @@ os::Path free_name(const os::Path& file, std::string_view ending);
 
 // Whether install ever puts a file of this name anywhere.
 bool can_be_placed(const os::Path& file);
+// The same for the releases that know only format 1 of the record.
+bool is_of_format_1(const os::Path& file);
 
 // Neither a link nor anything that could keep a reader waiting.
 bool is_plain_file(const os::Path& file);
@@ -28,6 +30,10 @@ bool is_plain_file(const os::Path& file);
 std::string contents_of(const os::Path& file);
 
 std::string fingerprint(const std::string& contents);
+// Of its contents. Throws if it cannot be read.
+std::string fingerprint_of(const os::Path& file);
+// Of a symbolic link that holds this path.
+std::string link_fingerprint(const os::Path& to);
 bool has_fingerprint(const os::Path& file, const std::string& wanted);
 
 // With forward slashes.

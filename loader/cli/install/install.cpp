@@ -11,8 +11,10 @@
 #include "loader/cli/install/files.h"
 #include "loader/cli/install/ownership.h"
 #include "loader/cli/install/packages.h"
-#include "loader/cli/install/plan.h"
+#include "loader/cli/install/reach.h"
 #include "loader/cli/install/start_up_file.h"
+#include "loader/cli/target/environment.h"
+#include "loader/cli/target/scan.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/lock.h"
@@ -37,7 +39,12 @@ void wait_for(os::FolderLock& lock, const os::Path& folder) {
 class Installer {
  public:
   Installer(const Traces& traces, bool is_dry_run)
-      : traces_(traces), record_(traces.folder / record_name), changes_(traces, is_dry_run) {}
+      : traces_(traces), record_(traces.folder / record_name), changes_(traces, is_dry_run) {
+    for (const auto& [key, trace] : traces.files) {
+      if (std::ranges::any_of(traces.of(trace.file).claims, &Placed::has_own_folder))
+        own_folders_.insert(trace.file.parent_path());
+    }
+  }
 
   void install(const std::vector<WantedFile>& plan) {
     Record record{true, {}};
@@ -57,14 +64,15 @@ class Installer {
 
     const Record earlier{false, traces_.record.value_or(Record{}).files};
     changes_.write(record_, record_text(record_, earlier));
+    std::set<std::string> wanted_keys;
+    for (const WantedFile& wanted : plan) wanted_keys.insert(path_key(wanted.file));
     for (auto placed = earlier.files.rbegin(); placed != earlier.files.rend(); ++placed) {
-      const auto key_of = [](const WantedFile& wanted) { return path_key(wanted.file); };
-      if (std::ranges::count(plan, path_key(placed->file), key_of) == 0) undo(placed->file);
+      if (!wanted_keys.contains(path_key(placed->file))) undo(placed->file);
     }
     for (size_t i = 0; i < plan.size(); ++i) {
       const Placed& placed = record.files[i];
       if (!is_in_place(placed)) {
-        place(placed, plan[i].contents);
+        place(placed, plan[i]);
       } else {
         if (!has_receipt(placed)) write_receipt(placed);
         tell("keep", placed.file);
@@ -78,7 +86,7 @@ class Installer {
     // The start-up files first, so that none outlives the library that it loads.
     for (const bool start_up : {true, false}) {
       for (const auto& [key, trace] : traces_.files) {
-        if ((start_up_level(trace.file) != 0) == start_up) undo(trace.file);
+        if ((trace.file.extension() == ".pth") == start_up) undo(trace.file);
       }
     }
     for (const os::Path& record : traces_.records) changes_.remove(record);
@@ -100,19 +108,25 @@ class Installer {
   [[nodiscard]] Placed describe(const WantedFile& wanted) const {
     const bool replaces =
         is_foreign(wanted.file) || judge_backup(traces_, wanted.file) == Backup::needed;
-    return {wanted.file, fingerprint(wanted.contents), wanted.level, replaces,
-            replaces && is_listed_by_a_package(wanted.file)};
+    const os::Path folder = wanted.file.parent_path();
+    return {wanted.file,
+            wanted.fingerprint,
+            wanted.level,
+            replaces,
+            replaces && is_listed_by_a_package(wanted.file),
+            !is_there(folder) || own_folders_.contains(folder)};
   }
 
-  void place(const Placed& placed, const std::string& contents) {
+  void place(const Placed& placed, const WantedFile& wanted) {
     const os::Path& file = placed.file;
+    changes_.make_folder(file.parent_path());
     if (keep_newest_original(file) != Backup::needed && is_foreign(file)) {
       changes_.move(file, backup_of(file));
     }
     // The receipt changes while nothing has the name, so it is never about another file.
     changes_.remove(file);
     write_receipt(placed);
-    changes_.write(file, contents, placed.level != 0);
+    changes_.put(wanted);
     tell(placed.replaces ? "replace" : "add", file);
   }
 
@@ -125,6 +139,7 @@ class Installer {
     if (was_ours) changes_.remove(file);
     if (restores) changes_.move(backup_of(file), file);
     changes_.remove(receipt_of(file));
+    if (own_folders_.contains(file.parent_path())) changes_.remove_folder(file.parent_path());
   }
 
   // Of a foreign file and a backup, only the newest original stays under either name.
@@ -149,31 +164,63 @@ class Installer {
   void tell(const std::string& action, const os::Path& file) {
     const int level = loader::level_of_front(file);
     changes_.tell(action + ' ' + name_below(traces_.folder, file) +
-                  (level != 0 ? " (level " + std::to_string(level) + ')' : ""));
+                  (level != 0 ? " (the shim, as cuDNN " + std::to_string(level) + ')' : ""));
   }
 
   const Traces& traces_;
   os::Path record_;
   Changes changes_;
+  std::set<os::Path> own_folders_;
 };
+
+os::Path required_root(const Target& target) {
+  os::Path root = install_root(target);
+  if (!root.empty()) return root;
+  if (target.kind == Target::Kind::none) {
+    throw UsageError("name a program, its folder or its Python environment");
+  }
+  throw std::runtime_error(
+      "that program has no folder of its own: start it with `cudnnshim run` instead");
+}
 
 }  // namespace
 
-void install(const Target& target, bool is_dry_run) {
-  if (target.kind != Target::Kind::python && target.kind != Target::Kind::application) {
-    throw UsageError(to_text(target.path) +
-                     " is not a Python environment, or a folder with a program that uses cuDNN");
+void install(const Target& target, const InstallRequest& request, bool is_dry_run) {
+  if (target.kind == Target::Kind::cudnn && target.fronts.empty() && is_whole_root(target)) {
+    throw UsageError(
+        to_text(target.path) +
+        " is not a Python environment, and has neither cuDNN nor a program that uses it");
   }
+  const os::Path root = required_root(target);
   os::FolderLock lock;
-  wait_for(lock, target.path);
-  const Traces traces(target.path, Traces::Search::whole_folder);
-  Installer(traces, is_dry_run).install(plan_install(target, traces));
+  wait_for(lock, root);
+  const Traces traces(
+      root, is_whole_root(target) ? Traces::Search::whole_folder : Traces::Search::record_only);
+  const InstallPlan plan = plan_install(target, traces, request);
+  if (plan.files.empty()) {
+    throw std::runtime_error(
+        !plan.notes.empty()
+            ? plan.notes[0]
+            : "nothing in " + to_text(root) +
+                  " loads cuDNN as a library, or lacks a CUDA library that this machine has");
+  }
+  Installer(traces, is_dry_run).install(plan.files);
+  for (const std::string& note : plan.notes) std::cerr << "note: " << note << '
+';
 }
 
-void uninstall(const os::Path& folder, bool is_dry_run) {
+void uninstall(const std::string& typed, bool is_dry_run) {
+  const os::Path path = typed.empty() ? active_environment().value_or("") : resolve(typed);
+  // What has become of its programs does not matter, so a folder is not read for them.
+  const bool is_root = is_directory(path) && (is_environment(path) || python_version(path).empty());
+  const Target target =
+      is_root || path.empty() ? Target{} : find_target(to_text(path), Reading::asking);
+  const os::Path root = is_root ? canonical(path) : required_root(target);
   os::FolderLock lock;
-  wait_for(lock, folder);
-  const Traces traces(folder, Traces::Search::within_limit);
+  wait_for(lock, root);
+  // A program's folder may be a home folder, with other installs below it.
+  const Traces traces(root, is_root || is_whole_root(target) ? Traces::Search::within_limit
+                                                             : Traces::Search::record_only);
   Installer(traces, is_dry_run).uninstall();
 }
 

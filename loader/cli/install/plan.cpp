@@ -1,129 +1,187 @@
 #include "loader/cli/install/plan.h"
 
 #include <algorithm>
-#include <map>
 
 #include "loader/cli/install/files.h"
 #include "loader/cli/install/ownership.h"
+#include "loader/cli/install/reach.h"
 #include "loader/cli/install/start_up_file.h"
+#include "loader/cli/install/supply.h"
 #include "loader/cli/target/imports.h"
-#include "loader/cli/target/own_files.h"
-#include "loader/client/today.h"
 #include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
-#include "loader/places/origin.h"
 
 namespace cudnnshim::cli {
 namespace {
 
 class Planner {
  public:
-  Planner(const Target& target, const Traces& traces) : target_(target), traces_(traces) {}
+  Planner(const Target& target, const Traces& traces, const loader::Gpus& gpus)
+      : target_(target), traces_(traces), outlooks_(gpus) {
+    const auto add = [&](const os::Path& front) {
+      if (loader::level_of_front(front) != 0) fronts_[key_of(front)].push_back(front);
+    };
+    for (const os::Path& front : target.fronts) add(front);
+    for (const auto& [key, trace] : traces.files) add(trace.file);
+    if (target.kind == Target::Kind::cudnn && !is_whole_root(target)) add(target.path);
+  }
 
-  void serve(const Client& client) {
-    const ImportsSorted imports = sort_imports(client, 9);
+  void serve(const ClientNeeds& needs, const Wish& wish) {
+    const Client& client = *needs.client;
+    const Today today = today_of(needs);
+    const Reach reach(target_, traces_.folder, needs, today);
+    const bool gets_shim =
+        wish.wants_shim && reach.level != 0 && client.linking != Linking::to_shim;
+    const std::vector<os::Path> homes =
+        gets_shim ? put_shim(client, reach) : std::vector<os::Path>{};
+    if (homes.empty() && today.gaps.empty()) return;
+
+    const auto noted = homes.empty() ? loader::Remembered{} : loader::Remembered::in(homes[0]);
+    const Outlook& outlook = outlooks_.of(reach.level != 0 ? reach.level : levels.back(),
+                                          host_for(needs, today, target_, noted), wish.cudnn);
+    Supplier supplier{target_, needs, today, reach, outlook, files_, plan_.notes};
+    if (gets_shim) {
+      require_usable(wish, outlook.survey);
+      for (const os::Path& home : homes) note_choice(home, reach.level, wish, supplier);
+      supplier.add_other_names_of_cudnn(homes[0]);
+    }
+    supplier.add_companions(gets_shim);
+  }
+
+  // For a program that opens these by their full paths.
+  void serve_folder_of_cudnn(const Wish& wish) {
+    for (const int level : levels) {
+      for (const os::Path& home : replace_fronts(loader::front_name(level), level)) {
+        if (!wish.cudnn.empty()) files_.notes_in(home).cudnn[level] = wish.cudnn;
+      }
+    }
+  }
+
+  // What was given to a client is no longer seen as lacking, so only the shim's copies can go.
+  InstallPlan take(bool knows_all_clients) {
+    for (const auto& [key, trace] : traces_.files) {
+      const bool is_of_shim = loader::level_of_front(trace.file) != 0 ||
+                              start_up_level(trace.file) != 0 || key_of(trace.file) == zlib_name;
+      if (!is_of_shim || !knows_all_clients) files_.keep(trace);
+    }
+    plan_.files = files_.take();
+    return std::move(plan_);
+  }
+
+ private:
+  static std::string key_of(const os::Path& file) { return lower_case(to_text(file.filename())); }
+
+  // Returns the folders of the copies that it may get, the likeliest first.
+  std::vector<os::Path> put_shim(const Client& client, const Reach& reach) {
+    const ImportsSorted imports = sort_imports(client, levels.back());
     if (!imports.unknown.empty()) {
       throw std::runtime_error(to_text(client.library.file) + " needs " + imports.unknown[0] +
                                ", which this cudnnshim does not have: upgrade cudnnshim");
     }
+    const std::string name = loader::front_name(reach.level);
+    std::vector<os::Path> homes;
+    const bool has_own = !reach.own_front.empty() && replace_front(reach.own_front, reach.level);
+    const bool has_other_names = reach.asks_bare || !reach.parts.empty();
+    if (reach.asks_by_name && !reach.packages.empty() && (!has_own || has_other_names)) {
+      files_.add_shim_to_python(reach.packages, reach.level);
+      homes.push_back(reach.packages);
+    }
+    if (has_own) homes.push_back(reach.own_front.parent_path());
+    if (const os::Path own = reach.spot_for(name).folder;
+        homes.empty() && reach.asks_by_name && !own.empty()) {
+      files_.add_shim(own / name, reach.level);
+      homes.push_back(own);
+    }
+    // A program among a Python's packages is one of their tools, and must not hold them back.
+    if (homes.empty() && target_.kind == Target::Kind::python && reach.asks_by_name) {
+      plan_.notes.push_back(out_of_reach(client.library.file, name, traces_.folder));
+    } else if (homes.empty()) {
+      throw std::runtime_error(
+          out_of_reach(client.library.file, client.cudnn_name, traces_.folder));
+    }
     // Every front of that name, because packages open theirs by its full path.
-    for (const os::Path& front : target_.fronts) replace_front(front, client);
-    for (const auto& [key, trace] : traces_.files) replace_front(trace.file, client);
-
-    const std::optional<os::Path> given = todays_front(client);
-    const os::Path name = to_path(client.cudnn_name);
-    // A bundled front may be missing, with only its backup left.
-    const bool is_bundled = client.linking == Linking::bundled;
-    if (given ? replace_front(*given, client)
-              : is_bundled && replace_front(client.library.file.parent_path() / name, client)) {
-      return;
-    }
-    if (is_bundled || name.has_parent_path()) throw std::runtime_error(out_of_reach(client));
-    if (target_.kind == Target::Kind::python) return add_to_python(client);
-    add_shim(own_folder_of(client) / name, client.level);
+    std::ranges::copy(
+        replace_fronts(has_own ? to_text(reach.own_front.filename()) : name, reach.level),
+        std::back_inserter(homes));
+    return homes;
   }
 
-  std::vector<WantedFile> take() {
-    std::vector<WantedFile> files;
-    for (auto* group : {&libraries_, &start_up_files_}) {
-      for (auto& [key, wanted] : *group) files.push_back(std::move(wanted));
+  // Once for each name, whatever the number of clients. Returns their folders.
+  std::vector<os::Path> replace_fronts(const std::string& name, int level) {
+    std::vector<os::Path> homes;
+    for (const os::Path& front : std::exchange(fronts_[lower_case(name)], {})) {
+      if (replace_front(front, level)) homes.push_back(canonical(front.parent_path()));
     }
-    return files;
+    return homes;
   }
 
- private:
-  [[nodiscard]] bool is_writable_place(const os::Path& folder) const {
-    return is_there(folder) && is_inside(canonical(folder), target_.path);
-  }
-
-  // Returns whether that is a front of the client's, in the target.
-  bool replace_front(const os::Path& front, const Client& client) {
-    const os::Path name = front.filename();
-    if (lower_case(to_text(name)) != lower_case(to_text(to_path(client.cudnn_name).filename())) ||
-        !is_writable_place(front.parent_path())) {
-      return false;
-    }
-    const os::Path file = canonical(front.parent_path()) / name;
+  bool replace_front(const os::Path& front, int level) {
+    if (!is_within(front.parent_path(), traces_.folder)) return false;
+    const os::Path file = canonical(front.parent_path()) / front.filename();
     if (!has_entry(file) && judge_backup(traces_, file) != Backup::needed) return false;
-    add_shim(file, client.level);
+    files_.add_shim(file, level);
     return true;
   }
 
-  void add_shim(const os::Path& file, int level) {
-    const os::Path shim = shim_file(level);
-    const auto add = [&](const os::Path& copy, const os::Path& source, int its_level) {
-      const auto [entry, is_new] = libraries_.try_emplace(path_key(copy));
-      if (is_new) entry->second = {copy, its_level, contents_of(source)};
-    };
-    add(file, shim, level);
-    const os::Path zlib = file.parent_path() / zlib_name;
-    if (os::is_windows && (!has_entry(zlib) || is_ours(traces_.of(zlib)))) {
-      add(zlib, shim.parent_path() / zlib_name, 0);
+  static void require_usable(const Wish& wish, const loader::Survey& survey) {
+    if (wish.cudnn.empty() || survey.best() != nullptr) return;
+    std::string text = to_text(wish.cudnn[0]) +
+                       " has no cuDNN for a program that was built for cuDNN " +
+                       std::to_string(survey.level);
+    for (const loader::Problem& each : survey.search.passed_over)
+      text += "; " + to_text(each.file) + ": " + each.reason;
+    throw std::runtime_error(text);
+  }
+
+  void note_choice(const os::Path& home, int level, const Wish& wish, const Supplier& supplier) {
+    loader::Remembered& notes = files_.notes_in(home);
+    if (!wish.cudnn.empty()) {
+      // What was noted before gives way, but not what another client of this run needs.
+      if (told_.emplace(home, level).second) notes.cudnn[level].clear();
+      for (const os::Path& each : wish.cudnn) add_once(notes.cudnn[level], each);
     }
-  }
-
-  void add_to_python(const Client& client) {
-    const auto& folders = target_.python.package_folders;
-    const auto packages =
-        std::find_if(folders.rbegin(), folders.rend(),
-                     [&](const os::Path& folder) { return is_writable_place(folder); });
-    if (packages == folders.rend()) throw std::runtime_error(out_of_reach(client));
-    const os::Path folder = canonical(*packages);
-    add_shim(folder / loader::front_name(client.level), client.level);
-    const os::Path file = folder / start_up_name(client.level);
-    start_up_files_[path_key(file)] = {file, 0, start_up_line(client.level)};
-  }
-
-  [[nodiscard]] os::Path own_folder_of(const Client& client) const {
-    for (const os::Place& place : client.path) {
-      if (loader::is_shipped(place.origin) && is_writable_place(place.path))
-        return canonical(place.path);
+    for (const os::Path& folder : supplier.folders_to_note()) add_once(notes.folders, folder);
+    if (const auto accepted = supplier.needs.accepted(); accepted && accepted->is_only_that_minor) {
+      notes.versions[level] = accepted->oldest;
     }
-    throw std::runtime_error(out_of_reach(client));
-  }
-
-  [[nodiscard]] std::string out_of_reach(const Client& client) const {
-    return to_text(client.library.file) + " does not look for " + client.cudnn_name + " in " +
-           to_text(target_.path) + ": start it with `cudnnshim run` instead";
   }
 
   const Target& target_;
   const Traces& traces_;
-  std::map<std::string, WantedFile> libraries_;
-  std::map<std::string, WantedFile> start_up_files_;
+  Outlooks outlooks_;
+  WantedFiles files_{traces_};
+  InstallPlan plan_;
+  std::map<std::string, std::vector<os::Path>> fronts_;  // By name, until they are replaced.
+  std::set<std::pair<os::Path, int>> told_;
 };
 
 }  // namespace
 
-std::vector<WantedFile> plan_install(const Target& target, const Traces& traces) {
-  Planner planner(target, traces);
-  for (const Client& client : target.clients) {
-    if (client.level != 0 && client.linking != Linking::to_shim) planner.serve(client);
+InstallPlan plan_install(const Target& target, const Traces& traces,
+                         const InstallRequest& request) {
+  Planner planner(target, traces, request.gpus);
+  for (const ClientNeeds& needs : needs_of(target)) {
+    const auto own = request.for_each.find(needs.client);
+    std::optional<Wish> wish = own != request.for_each.end() ? own->second : request.for_all;
+    if (wish && request.for_all) wish->wants_shim = true;
+    if (wish) planner.serve(needs, *wish);
   }
-  std::vector<WantedFile> files = planner.take();
-  if (!files.empty()) return files;
-  throw std::runtime_error("nothing in " + to_text(target.path) + " loads cuDNN as a library");
+  if (target.kind == Target::Kind::cudnn && request.for_all)
+    planner.serve_folder_of_cudnn(*request.for_all);
+  // A watched run may have shown what a program that puts names together needs.
+  return planner.take(request.for_all && is_whole_root(target) &&
+                      std::ranges::none_of(target.clients, &Client::composes_name));
+}
+
+bool can_install(const Target& target, const loader::Gpus& gpus) {
+  try {
+    plan_install(target, Traces(install_root(target), Traces::Search::record_only), {gpus, Wish{}});
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
 }
 
 }  // namespace cudnnshim::cli

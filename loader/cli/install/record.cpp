@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int record_format = 1;
+constexpr int record_format = 2;
 constexpr uintmax_t largest_record = 16 << 20;
 
 [[noreturn]] void refuse_record(const os::Path& file, const std::string& why) {
@@ -25,8 +25,12 @@ Placed placed_from(const Json& entry, const os::Path& record) {
   if (!is_inside(weakly_canonical(file.parent_path()), canonical(folder))) {
     refuse_record(record, name + " is outside the target. Delete the record, and try again");
   }
-  return {file, entry.at("fingerprint"), entry.at("level"), entry.at("replaces"),
-          entry.value("packaged", false)};
+  return {file,
+          entry.at("fingerprint"),
+          entry.at("level"),
+          entry.at("replaces"),
+          entry.value("packaged", false),
+          entry.value("made_folder", false)};
 }
 
 }  // namespace
@@ -53,19 +57,22 @@ std::optional<Record> read_record(const os::Path& file) {
 
 std::string record_text(const os::Path& file, const Record& record) {
   auto files = Json::array();
+  int format = 1;  // While that will do, so that earlier releases can undo it.
   for (const Placed& placed : record.files) {
     files.push_back({{"file", name_below(file.parent_path(), placed.file)},
                      {"fingerprint", placed.fingerprint},
                      {"level", placed.level},
                      {"replaces", placed.replaces},
                      {"packaged", placed.is_packaged}});
+    if (placed.has_own_folder) files.back()["made_folder"] = true;
+    if (placed.has_own_folder || !is_of_format_1(placed.file)) format = record_format;
     try {
       files.back().dump();
     } catch (const Json::type_error&) {
       files.erase(files.size() - 1);  // Its folder's name is not UTF-8. It still has its receipt.
     }
   }
-  const Json json{{"format", record_format}, {"complete", record.is_complete}, {"files", files}};
+  const Json json{{"format", format}, {"complete", record.is_complete}, {"files", files}};
   return json.dump(2) + '\n';
 }
 

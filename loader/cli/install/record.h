@@ -12,10 +12,11 @@ namespace cudnnshim::cli {
 
 struct Placed {
   os::Path file;
-  std::string fingerprint;   // Of what was put there.
-  int level = 0;             // Of a drop-in.
-  bool replaces = false;     // The file that was there has been set aside.
-  bool is_packaged = false;  // pip or conda had put that file there.
+  std::string fingerprint;      // Of what was put there.
+  int level = 0;                // Of a drop-in.
+  bool replaces = false;        // The file that was there has been set aside.
+  bool is_packaged = false;     // pip or conda had put that file there.
+  bool has_own_folder = false;  // Which an install has made.
 };
 
 struct Record {

@@ -5,6 +5,7 @@
 #include "loader/cli/install/files.h"
 #include "loader/formats/names.h"
 #include "loader/os/text.h"
+#include "python_source.h"
 
 namespace cudnnshim::cli {
 
@@ -24,6 +25,16 @@ std::string start_up_line(int level) {
          loader::front_name(level) +
          R"(')\n if os.path.isfile(file): ctypes.CDLL(file)\nexcept Exception: pass", {}))"
          "\n";
+}
+
+std::string preloading_line() {
+  std::string code;
+  for (const char c : std::string_view(python_source)) {
+    if (c == '\r') continue;
+    code += c == '\n' ? R"(\n )" : c == '"' || c == '\\' ? std::string{'\\', c} : std::string(1, c);
+  }
+  return R"(import sys; exec("try:\n )" + code + "preload_as_noted('" +
+         std::string(preloading_name) + R"(')\nexcept Exception: pass", {}))" + '\n';
 }
 
 bool is_start_up_file(const os::Path& file) {

@@ -15,6 +15,10 @@ int start_up_level(const os::Path& file);
 // It loads the drop-in that lies beside it, and is silent if it cannot.
 std::string start_up_line(int level);
 
+// The one that loads a client's other libraries, when Python comes to that client.
+inline constexpr std::string_view preloading_name = "cudnnshim-libraries.pth";
+std::string preloading_line();
+
 // By its name and contents, as any release wrote them.
 bool is_start_up_file(const os::Path& file);
 

@@ -2,41 +2,43 @@
 
 #include "loader/cli/install/files.h"
 #include "loader/cli/install/ownership.h"
+#include "loader/cli/install/reach.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {
 
-InstallStatus status_from(const Traces& traces) {
-  InstallStatus status;
+std::vector<std::string> problems_in(const Traces& traces) {
+  std::vector<std::string> problems;
   if (!traces.record && !traces.records.empty()) {
-    status.problems.push_back(to_text(traces.folder / record_name) +
-                              " is damaged: `cudnnshim install` rebuilds it");
+    problems.push_back(to_text(traces.folder / record_name) +
+                       " is damaged: `cudnnshim install` rebuilds it");
   }
   const bool is_complete = traces.record && traces.record->is_complete;
   if (traces.record && !is_complete) {
-    status.problems.emplace_back("`cudnnshim install` was interrupted");
+    problems.emplace_back("`cudnnshim install` was interrupted");
   }
   for (const auto& [key, trace] : traces.files) {
-    if (is_ours(traces.of(trace.file))) {
-      status.served_names.push_back(to_text(trace.file.filename()));
-    } else if (is_complete) {
-      status.problems.push_back(
+    // A library of NVIDIA's is large, and the client that lacks it is found by itself.
+    const bool is_library =
+        !is_of_format_1(trace.file) && !to_text(trace.file.filename()).starts_with("cudnnshim");
+    if (is_complete && !is_library && !is_ours(traces.of(trace.file))) {
+      problems.push_back(
           name_below(traces.folder, trace.file) +
           " has been replaced or removed since `cudnnshim install`, as by an upgrade");
     }
   }
-  return status;
+  return problems;
 }
 
 }  // namespace
 
-InstallStatus install_status(const Target& target) {
-  if (target.path.empty()) return {};
+std::vector<std::string> install_problems(const Target& target) {
+  if (!is_whole_root(target) || target.kind == Target::Kind::none) return {};
   try {
-    return status_from(Traces(target.path, Traces::Search::record_only));
+    return problems_in(Traces(install_root(target), Traces::Search::record_only));
   } catch (const std::runtime_error& error) {
-    return {{error.what()}, {}};
+    return {error.what()};
   }
 }
 

@@ -10,6 +10,7 @@
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 #include "loader/places/companions.h"
+#include "loader/places/remembered.h"
 #include "loader/places/system_path.h"
 
 namespace cudnnshim::cli {
@@ -137,6 +138,7 @@ class NeedsReader {
         if (!is_there(packages / start_up_name(level))) continue;
         start.loaded_first.push_back(packages / loader::front_name(level));
       }
+      if (is_there(packages / preloading_name)) add_preloads(packages, needs);
     }
     std::ranges::copy(target_.loaded_at_start, std::back_inserter(start.loaded_first));
 
@@ -157,6 +159,14 @@ class NeedsReader {
     start.dll_folders->push_back(os::Path(package) += ".libs");
     if (is_there(target_.path / "conda-meta")) {
       start.dll_folders->push_back(target_.path / "Library" / "bin");
+    }
+  }
+
+  static void add_preloads(const os::Path& packages, ClientNeeds& needs) {
+    std::vector<os::Path>& first = needs.start.loaded_first;
+    for (const auto& [herald, file] : loader::Remembered::in(packages).preloads) {
+      if (is_inside(needs.start.entry, herald) && std::ranges::count(first, file) == 0)
+        first.push_back(file);
     }
   }
 

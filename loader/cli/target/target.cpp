@@ -58,6 +58,12 @@ os::Path python_of(const os::Path& file, Reading reading) {
              : os::Path();
 }
 
+bool has_client_in(const Target& target, const os::Path& project) {
+  return std::ranges::any_of(target.clients, [&](const Client& client) {
+    return is_inside(client.library.file, project) && !is_inside(client.library.file, target.path);
+  });
+}
+
 Target file_target(const os::Path& file, Reading reading) {
   if (!os::is_plain_file(file)) {
     throw UsageError(to_text(file) + " is a pipe, socket or device, and no file");
@@ -70,6 +76,7 @@ Target file_target(const os::Path& file, Reading reading) {
                              !is_open_to_strangers(folder) && !is_inside(with_home("~"), folder);
     if (auto target = read_environment(python, reading, has_project ? folder : os::Path())) {
       if (is_script || python != file) target->script = file;
+      if (has_project && has_client_in(*target, folder)) target->project = file;
       return std::move(*target);
     }
   }
@@ -149,6 +156,7 @@ Target find_target(const std::string& typed, Reading reading) {
   const std::vector<os::Path> inside = environments_in(path);
   if (inside.empty() || !python_version(path).empty()) return read_target(path, reading);
   Target target = read_environment(inside[0], reading, canonical(path)).value();
+  if (has_client_in(target, canonical(path))) target.project = path;
   for (const os::Path& other : std::span(inside).subspan(1)) {
     if (is_same(other, inside[0])) continue;
     target.unread.push_back({other, "it is another environment, which needs a doctor of its own"});

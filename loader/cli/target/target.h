@@ -50,6 +50,7 @@ struct Target {
 
   loader::Python python;
   os::Path interpreter, script;
+  os::Path project;  // The script or folder by which it was named, if that has clients of its own.
   std::vector<os::Path> loaded_at_start, dll_folders;  // By the interpreter's start-up files.
 
   std::vector<std::string> command;

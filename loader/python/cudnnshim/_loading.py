@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 from importlib.machinery import ExtensionFileLoader
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start.
@@ -25,3 +26,37 @@ def before_loading(tell: "Callable[[str], None]") -> None:
 
     ExtensionFileLoader.create_module = create_module  # type: ignore[method-assign]
     ctypes.CDLL.__init__ = initialise  # type: ignore[method-assign]
+
+
+def preload_as_noted(start_up_file: str) -> None:
+    """Follows the `load` lines of the cudnnshim.conf beside that file, whose folder is the last."""
+    folders = [each for each in sys.path if os.path.isabs(each)]
+    here = os.path.realpath([f for f in folders if os.path.isfile(f + "/" + start_up_file)][-1])
+    with open(os.path.join(here, "cudnnshim.conf"), "rb") as notes:
+        lines = [os.fsdecode(line).split("\t") for line in notes.read().splitlines()]
+
+    def whole(path: str) -> str:
+        return os.path.normcase(os.path.normpath(os.path.join(here, path)))
+
+    waiting = [(whole(line[1]), whole(line[2])) for line in lines if line[0] == "load"]
+
+    def tell(name: str) -> None:
+        if not waiting:
+            return
+        folder, last = os.path.split(os.path.normcase(name))
+        places = (os.path.abspath(folder), os.path.realpath(folder)) if folder else ()
+        paths = tuple(whole(os.path.join(place, last)) + os.sep for place in places)
+
+        def is_due(herald: str) -> bool:
+            by_path = any(path.startswith(herald + os.sep) for path in paths)
+            return by_path if folder else os.path.basename(herald) == last
+
+        due = [file for herald, file in waiting if is_due(herald)]
+        waiting[:] = [each for each in waiting if each[1] not in due]
+        for file in due:
+            try:  # noqa: SIM105 - importing contextlib would slow every start.
+                ctypes.CDLL(file)
+            except OSError:
+                pass  # The client tells what it lacks.
+
+    before_loading(tell)

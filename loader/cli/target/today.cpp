@@ -1,4 +1,4 @@
-#include "loader/cli/doctor/today.h"
+#include "loader/cli/target/today.h"
 
 #include <algorithm>
 
@@ -106,6 +106,10 @@ Today today_of(const ClientNeeds& needs) {
   }
   if (front == nullptr && client.links_parts()) front = process.loaded_as(base_name(client.level));
 
+  if (const auto* base =
+          client.links_parts() ? process.loaded_as(base_name(client.level)) : nullptr) {
+    if (!is_shim_file(base->file)) today.linked_base = base->file;
+  }
   if (front != nullptr) {
     today.front = front->file;
     today.has_shim = is_shim_file(front->file) ||

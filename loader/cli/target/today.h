@@ -11,6 +11,7 @@ struct Today {
   int level = 0;    // The client's, or that of the cuDNN that one of its names finds.
   os::Path front;   // Empty where it gets none.
   bool has_shim = false;
+  os::Path linked_base;  // Of the real cuDNN whose parts it links, which the shim must then use.
   // The files that do the work, wherever each comes from. Behind the shim, its choice.
   std::optional<loader::Installation> cudnn;
   std::vector<loader::Gap> gaps;

@@ -1,0 +1,29 @@
+// Commands as they are pasted into the shell from which this one was started.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "loader/os/os.h"
+
+namespace cudnnshim::cli {
+
+enum class Shell { sh, cmd, powershell };
+
+Shell users_shell();
+
+// As one word of a command, with the home folder left to the shell.
+std::string for_shell(const os::Path& path);
+// The same as its first word. One that is on PATH is given by its name.
+std::string program_for_shell(const os::Path& program);
+// Our own.
+std::string tool_for_shell();
+
+// With `keeps_rest`, the values go ahead of what the variable has.
+std::string setting_for_shell(const std::string& variable, const std::vector<os::Path>& values,
+                              bool keeps_rest);
+
+// One line, which stops at the first step that fails.
+std::string chained(const std::vector<std::string>& steps);
+
+}  // namespace cudnnshim::cli
