@@ -37,7 +37,9 @@ Remembered Remembered::in(const os::Path& folder) {
     }
     if (words.size() != 3) continue;
     if (words[0] == "cudnn") read.cudnn[leading_number(words[1])].push_back(path(words[2]));
-    if (words[0] == "load") read.preloads.emplace_back(path(words[1]), path(words[2]));
+    if (words[0] == "load" || words[0] == "spare") {
+      read.preloads.push_back({path(words[1]), path(words[2]), words[0] == "spare"});
+    }
   }
   return read;
 }
@@ -58,7 +60,9 @@ std::string Remembered::text(const os::Path& folder, const os::Path& root) const
   }
   for (const auto& [level, version] : versions) lines += "version\t" + version.text() + '\n';
   for (const os::Path& path : folders) lines += "search" + word(path) + '\n';
-  for (const auto& [asker, file] : preloads) lines += "load" + word(asker) + word(file) + '\n';
+  for (const auto& [herald, file, is_spare] : preloads) {
+    lines += (is_spare ? "spare" : "load") + word(herald) + word(file) + '\n';
+  }
   return lines;
 }
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "loader/formats/version.h"
@@ -13,6 +12,13 @@
 namespace cudnnshim::loader {
 
 inline constexpr std::string_view remembered_name = "cudnnshim.conf";
+
+// Before Python loads the herald, or a library below it, it loads the file.
+struct Preload {
+  os::Path herald, file;
+  bool is_spare = false;  // Only if the system finds none of that name.
+  bool operator==(const Preload&) const = default;
+};
 
 struct Remembered {
   // Empty for a folder that has no such file, or that strangers can add to.
@@ -23,8 +29,7 @@ struct Remembered {
   std::map<int, std::vector<os::Path>> cudnn;  // By level.
   std::map<int, Version> versions;             // To report.
   std::vector<os::Path> folders;               // To search besides the usual ones.
-  // Before Python loads a library in or at the first path, it loads the second.
-  std::vector<std::pair<os::Path, os::Path>> preloads;
+  std::vector<Preload> preloads;
 };
 
 }  // namespace cudnnshim::loader

@@ -136,7 +136,8 @@ class ClientCheck {
   // With every cuDNN that the shim could be told to use, also in the target's own folders.
   const Outlook& widest() {
     constexpr size_t most_folders = 8;
-    Remembered more{.folders = outlook_.host.remembered.folders};
+    Remembered more;
+    more.folders = outlook_.host.remembered.folders;
     for (const os::Path& front : target_.fronts) {
       if (more.folders.size() < most_folders) more.folders.push_back(front.parent_path());
     }

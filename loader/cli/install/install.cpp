@@ -205,8 +205,7 @@ void install(const Target& target, const InstallRequest& request, bool is_dry_ru
                   " loads cuDNN as a library, or lacks a CUDA library that this machine has");
   }
   Installer(traces, is_dry_run).install(plan.files);
-  for (const std::string& note : plan.notes) std::cerr << "note: " << note << '
-';
+  for (const std::string& note : plan.notes) std::cerr << "note: " << note << '\n';
 }
 
 void uninstall(const std::string& typed, bool is_dry_run) {

@@ -64,10 +64,10 @@ std::optional<os::Path> Supplier::locate(const std::string& name, const os::Path
   return file ? file : locate_for(needs, name, outlook, target);
 }
 
-void Supplier::preload(const os::Path& file) {
+void Supplier::preload(const os::Path& file, bool is_spare) {
   const os::Path real = weakly_canonical(file.parent_path()) / file.filename();
   for (const os::Path& herald : heralds_of(needs, reach.packages, file)) {
-    add_once(files.notes_in(reach.packages).preloads, {herald, real});
+    add_once(files.notes_in(reach.packages).preloads, {herald, real, is_spare});
   }
 }
 
@@ -94,6 +94,19 @@ void Supplier::add_alias(const os::Path& home, const std::string& name) {
   if (home == reach.packages) preload(home / to_path(name));
 }
 
+// Today's may be found through a variable or a mount that the next start does not have.
+void Supplier::add_spare_parts(const loader::Installation& todays) {
+  if (todays.is_shipped) return;
+  for (const loader::Candidate& each : outlook.survey.candidates) {
+    const loader::Installation& own = each.installation;
+    if (!own.is_shipped || own.major != todays.major || !own.faults.empty()) continue;
+    preload(own.base, true);
+    for (const std::string& name : reach.parts)
+      preload(own.file_of(LibraryName(to_path(name)).part()), true);
+    return;
+  }
+}
+
 void Supplier::add_other_names_of_cudnn(const os::Path& home) {
   std::error_code error;
   const std::string bare = "libcudnn.so";
@@ -113,8 +126,11 @@ void Supplier::add_other_names_of_cudnn(const os::Path& home) {
     return std::ranges::any_of(today.libraries,
                                [&](const os::Path& each) { return is_same(each, file); });
   };
-  if (std::ranges::all_of(reach.parts, gets_it_today)) return;
   const bool is_preloaded = home == reach.packages;
+  if (std::ranges::all_of(reach.parts, gets_it_today)) {
+    if (is_preloaded) add_spare_parts(*cudnn);
+    return;
+  }
   if (os::is_windows && is_preloaded) preload(home / zlib_name);
   // The shim takes the folder of the loaded parts for its cuDNN, which must then be whole.
   std::vector<std::string> names = reach.parts;

@@ -21,7 +21,8 @@ struct Supplier {
 
   void add_alias(const os::Path& home, const std::string& name);
   void add_with_its_needs(const std::string& name, const os::Path& file, const os::Path& folder);
-  void preload(const os::Path& file);
+  void add_spare_parts(const loader::Installation& todays);
+  void preload(const os::Path& file, bool is_spare = false);
   [[nodiscard]] std::optional<os::Path> locate(const std::string& name,
                                                const os::Path& beside) const;
 

@@ -75,7 +75,7 @@ loader::Remembered& WantedFiles::notes_in(const os::Path& folder) {
   if (is_new) {
     notes->second = loader::Remembered::in(folder);
     std::erase_if(notes->second.folders, [](const os::Path& each) { return !is_there(each); });
-    std::erase_if(notes->second.preloads, [](const auto& each) { return !is_there(each.second); });
+    std::erase_if(notes->second.preloads, [](const auto& each) { return !is_there(each.file); });
   }
   return notes->second;
 }

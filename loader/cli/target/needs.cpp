@@ -163,10 +163,11 @@ class NeedsReader {
   }
 
   static void add_preloads(const os::Path& packages, ClientNeeds& needs) {
-    std::vector<os::Path>& first = needs.start.loaded_first;
-    for (const auto& [herald, file] : loader::Remembered::in(packages).preloads) {
-      if (is_inside(needs.start.entry, herald) && std::ranges::count(first, file) == 0)
-        first.push_back(file);
+    loader::Start& start = needs.start;
+    for (const auto& [herald, file, is_spare] : loader::Remembered::in(packages).preloads) {
+      if (!is_inside(start.entry, herald)) continue;
+      is_spare ? start.last_folders.push_back(file.parent_path())
+               : start.loaded_first.push_back(file);
     }
   }
 

@@ -29,7 +29,7 @@ def before_loading(tell: "Callable[[str], None]") -> None:
 
 
 def preload_as_noted(start_up_file: str) -> None:
-    """Follows the `load` lines of the cudnnshim.conf beside that file, whose folder is the last."""
+    """Follows the cudnnshim.conf beside that file, whose folder is the last of sys.path."""
     folders = [each for each in sys.path if os.path.isabs(each)]
     here = os.path.realpath([f for f in folders if os.path.isfile(f + "/" + start_up_file)][-1])
     with open(os.path.join(here, "cudnnshim.conf"), "rb") as notes:
@@ -38,7 +38,13 @@ def preload_as_noted(start_up_file: str) -> None:
     def whole(path: str) -> str:
         return os.path.normcase(os.path.normpath(os.path.join(here, path)))
 
-    waiting = [(whole(line[1]), whole(line[2])) for line in lines if line[0] == "load"]
+    waiting = [(whole(x[1]), whole(x[2]), x[0]) for x in lines if x[0] in ("load", "spare")]
+
+    def loads(name: str) -> bool:
+        try:
+            return bool(ctypes.CDLL(name))
+        except OSError:
+            return False  # The client tells what it lacks.
 
     def tell(name: str) -> None:
         if not waiting:
@@ -51,12 +57,10 @@ def preload_as_noted(start_up_file: str) -> None:
             by_path = any(path.startswith(herald + os.sep) for path in paths)
             return by_path if folder else os.path.basename(herald) == last
 
-        due = [file for herald, file in waiting if is_due(herald)]
-        waiting[:] = [each for each in waiting if each[1] not in due]
-        for file in due:
-            try:  # noqa: SIM105 - importing contextlib would slow every start.
-                ctypes.CDLL(file)
-            except OSError:
-                pass  # The client tells what it lacks.
+        due = [each for each in waiting if is_due(each[0])]
+        waiting[:] = [each for each in waiting if each not in due]
+        for _, file, kind in due:
+            if kind == "load" or not loads(os.path.basename(file)):
+                loads(file)
 
     before_loading(tell)

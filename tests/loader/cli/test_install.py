@@ -73,7 +73,10 @@ def test_install_is_idempotent_and_uninstall_restores_every_byte(environment, tm
     before = snapshot(tmp_path)
     assert environment.use("translate").returncode != 0
     plan = tool("install", "--dry-run", environment.root, check=True).stdout
-    assert f"would replace {environment.front.relative_to(environment.root)} (level 8)" in plan
+    assert (
+        f"would replace {environment.front.relative_to(environment.root)} (the shim, as cuDNN 8)"
+        in plan
+    )
     assert snapshot(tmp_path) == before
 
     assert tool("install", environment.python, check=True).stdout == plan.replace("would ", "")
@@ -168,7 +171,7 @@ def test_a_record_of_format_1_is_read_and_others_are_refused(tmp_path):
     }
     record = {"format": 1, "complete": True, "files": [placed]}
     for change, cause in (
-        ({"format": 2}, "a later cudnnshim"),
+        ({"format": 3}, "a later cudnnshim"),
         ({"files": [placed | {"file": "../x"}]}, "outside the target"),
     ):
         (tmp_path / RECORD).write_text(json.dumps(record | change))

@@ -189,14 +189,14 @@ class SetUp:
     def shown(self, path):
         return windows(path) if self.is_windows else path
 
-    def start(self, *command):
-        options = {"check": False, "cwd": self.root, **self.variables}
+    def start(self, *command, **variables):
+        options = {"check": False, "cwd": self.root, **self.variables, **variables}
         if self.is_windows:
             # With Wine's debugger attached, a crash can end with code 0.
             return wine(*command, path=self.path, WINEDLLOVERRIDES="winedbg.exe=d", **options)
         return run(*command, LD_LIBRARY_PATH=joined(*self.path), **options)
 
-    def start_after(self, fixes):
+    def start_after(self, fixes, **variables):
         """Pastes the commands into a shell, and starts the program unless one of them does."""
         steps = [step for fix in fixes for step in fix.split(" && ")]
         starts = [step for step in steps if step.startswith("cudnnshim run")]
@@ -212,4 +212,4 @@ class SetUp:
         program = shlex.join(map(str, self.program))
         last = starts[0].replace("PROGRAM", program) if starts else program
         tools = f'PATH={BUILD}/linux/stage/bin:"$PATH"'
-        return self.start("sh", "-c", " && ".join([tools, *steps, last]))
+        return self.start("sh", "-c", " && ".join([tools, *steps, last]), **variables)
