@@ -109,8 +109,11 @@ class Server {
       const size_t from = at + start.size();
       const std::string number =
           text.substr(from, text.find_first_not_of("0123456789.", from) - from);
-      if (const auto version = Version::parse(number.substr(0, number.size() - 1)))
-        manifests.try_emplace(*version, start + number + "json");
+      std::vector<std::string> parts = split_list(number, '.');
+      parts.resize(3);
+      const Version version{leading_number(parts[0]), leading_number(parts[1]),
+                            leading_number(parts[2])};
+      if (version.major != 0) manifests.try_emplace(version, start + number + "json");
     }
     return manifests;
   }

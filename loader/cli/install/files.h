@@ -12,6 +12,7 @@ inline constexpr std::string_view record_name = "cudnnshim-install.json";
 inline constexpr std::string_view receipt_ending = ".cudnnshim-receipt";
 // Of a file that is being written or deleted. After a kill it is rubbish.
 inline constexpr std::string_view unfinished_ending = ".cudnnshim-unfinished";
+inline constexpr const char* bare_name = "libcudnn.so";
 inline constexpr std::string_view zlib_name = "zlibwapi.dll";
 
 os::Path backup_of(os::Path file);

@@ -18,8 +18,11 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Target& target, const Traces& traces, const loader::Gpus& gpus)
-      : target_(target), traces_(traces), outlooks_(gpus) {
+  Planner(const Target& target, const Traces& traces, const InstallRequest& request)
+      : target_(target),
+        traces_(traces),
+        is_for_all_(request.for_all.has_value()),
+        outlooks_(request.gpus) {
     const auto add = [&](const os::Path& front) {
       if (loader::level_of_front(front) != 0) fronts_[key_of(front)].push_back(front);
     };
@@ -54,6 +57,7 @@ class Planner {
   void serve_folder_of_cudnn(const Wish& wish) {
     for (const int level : levels) {
       for (const os::Path& home : replace_fronts(loader::front_name(level), level)) {
+        lead_bare_name_to_shim(home, level);
         if (!wish.cudnn.empty()) files_.notes_in(home).cudnn[level] = wish.cudnn;
       }
     }
@@ -82,13 +86,19 @@ class Planner {
     }
     const std::string name = loader::front_name(reach.level);
     std::vector<os::Path> homes;
-    const bool has_own = !reach.own_front.empty() && replace_front(reach.own_front, reach.level);
+    // A wheel that other packages use stays as it is, unless the user asks for the shim everywhere.
+    const bool spares_others = !is_for_all_ && reach.asks_by_name && !reach.packages.empty();
+    const bool may_replace =
+        !spares_others || reach.own_front.parent_path() == client.library.file.parent_path();
+    const bool has_own =
+        may_replace && !reach.own_front.empty() && replace_front(reach.own_front, reach.level);
     const bool has_other_names = reach.asks_bare || !reach.parts.empty();
     if (reach.asks_by_name && !reach.packages.empty() && (!has_own || has_other_names)) {
       files_.add_shim_to_python(reach.packages, reach.level);
       homes.push_back(reach.packages);
     }
     if (has_own) homes.push_back(reach.own_front.parent_path());
+    if (has_own && !reach.asks_by_name) lead_bare_name_to_shim(homes.back(), reach.level);
     if (const os::Path own = reach.spot_for(name).folder;
         homes.empty() && reach.asks_by_name && !own.empty()) {
       files_.add_shim(own / name, reach.level);
@@ -101,6 +111,7 @@ class Planner {
       throw std::runtime_error(
           out_of_reach(client.library.file, client.cudnn_name, traces_.folder));
     }
+    if (spares_others) return homes;
     // Every front of that name, because packages open theirs by its full path.
     std::ranges::copy(
         replace_fronts(has_own ? to_text(reach.own_front.filename()) : name, reach.level),
@@ -123,6 +134,14 @@ class Planner {
     if (!has_entry(file) && judge_backup(traces_, file) != Backup::needed) return false;
     files_.add_shim(file, level);
     return true;
+  }
+
+  // Julia opens it by its full path, and it may be a copy of the front or lead past it.
+  void lead_bare_name_to_shim(const os::Path& home, int level) {
+    const os::Path bare = home / bare_name;
+    const auto library =
+        loader::LibraryFile::try_open(has_entry(backup_of(bare)) ? backup_of(bare) : bare);
+    if (library && (*library)->name == loader::front_name(level)) files_.add_alias(bare, level);
   }
 
   static void require_usable(const Wish& wish, const loader::Survey& survey) {
@@ -150,6 +169,7 @@ class Planner {
 
   const Target& target_;
   const Traces& traces_;
+  bool is_for_all_;
   Outlooks outlooks_;
   WantedFiles files_{traces_};
   InstallPlan plan_;
@@ -161,7 +181,7 @@ class Planner {
 
 InstallPlan plan_install(const Target& target, const Traces& traces,
                          const InstallRequest& request) {
-  Planner planner(target, traces, request.gpus);
+  Planner planner(target, traces, request);
   for (const ClientNeeds& needs : needs_of(target)) {
     const auto own = request.for_each.find(needs.client);
     std::optional<Wish> wish = own != request.for_each.end() ? own->second : request.for_all;

@@ -105,9 +105,7 @@ Reach::Reach(const Target& target, const os::Path& root, const ClientNeeds& need
     return names == nullptr ||
            std::ranges::count(*names, loader::name_key(name), loader::name_key) != 0;
   };
-  const std::string bare = "libcudnn.so";
-  if (level == 0 && names != nullptr && has_name(bare)) level = levels.back();
-  asks_bare = !has_name(loader::front_name(level)) && has_name(bare);
+  asks_bare = !has_name(loader::front_name(level)) && has_name(bare_name);
   const bool is_bundled = client.linking == Linking::bundled;
   asks_by_name = !is_bundled && !to_path(client.cudnn_name).has_parent_path() &&
                  (has_name(loader::front_name(level)) || asks_bare);
@@ -165,7 +163,7 @@ bool Reach::takes_shim() const {
   if (!packages.empty()) return true;
   const auto is_taken = [&](const std::string& name) { return takes(name); };
   return (!own_front.empty() || takes(loader::front_name(level))) &&
-         (!asks_bare || takes("libcudnn.so")) && std::ranges::all_of(parts, is_taken);
+         (!asks_bare || takes(bare_name)) && std::ranges::all_of(parts, is_taken);
 }
 
 // What is loaded answers only to its own name, which a bare one is not.

@@ -1,7 +1,6 @@
 #include "loader/cli/install/supply.h"
 
 #include "loader/cli/install/files.h"
-#include "loader/cli/target/own_files.h"
 #include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
@@ -90,7 +89,7 @@ void Supplier::add_with_its_needs(const std::string& name, const os::Path& file,
 }
 
 void Supplier::add_alias(const os::Path& home, const std::string& name) {
-  files.add_copy(home / to_path(name), loader::alias_of(shim_root(), reach.level, name));
+  files.add_alias(home / to_path(name), reach.level);
   if (home == reach.packages) preload(home / to_path(name));
 }
 
@@ -108,11 +107,7 @@ void Supplier::add_spare_parts(const loader::Installation& todays) {
 }
 
 void Supplier::add_other_names_of_cudnn(const os::Path& home) {
-  std::error_code error;
-  const std::string bare = "libcudnn.so";
-  const bool leads_to_shim =
-      home != reach.packages && read_symlink(home / bare, error) == loader::front_name(reach.level);
-  if (reach.asks_bare && !leads_to_shim) add_alias(home, bare);
+  if (reach.asks_bare) add_alias(home, bare_name);
 
   const loader::Installation* cudnn = outlook.survey.best();
   if (reach.parts.empty() || cudnn == nullptr) return;
@@ -180,7 +175,9 @@ std::vector<os::Path> Supplier::folders_to_note() const {
            });
   };
   std::vector<os::Path> folders;
-  if (cudnn->found_in.origin != os::Origin::shim_path) folders.push_back(cudnn->folder());
+  const os::Origin origin = cudnn->found_in.origin;
+  if (origin != os::Origin::shim_path && origin != os::Origin::remembered)
+    folders.push_back(cudnn->folder());
   for (const char* stem : {"cublasLt", "nvrtc"}) {
     const std::string name =
         loader::cuda_library(loader::library_name(stem, 0))->name_in(cudnn->gpu_code.cuda_major);

@@ -9,6 +9,7 @@
 #include "loader/formats/library_file.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 
@@ -51,6 +52,12 @@ void WantedFiles::add_shim(const os::Path& file, int level) {
   if (!library || !(*library)->exported("inflate") || is_ours(traces_.of(zlib))) {
     add_copy(zlib, shim.parent_path() / zlib_name);
   }
+}
+
+void WantedFiles::add_alias(const os::Path& file, int level) {
+  std::error_code error;
+  if (read_symlink(file, error) == loader::front_name(level)) return;
+  add_copy(file, loader::alias_of(shim_root(), level, to_text(file.filename())));
 }
 
 void WantedFiles::add_shim_to_python(const os::Path& packages, int level) {

@@ -29,7 +29,8 @@ class WantedFiles {
   void add_shim(const os::Path& file, int level);
   // And has Python load it as it starts.
   void add_shim_to_python(const os::Path& packages, int level);
-  void add_copy(const os::Path& file, const os::Path& source, int level = 0);
+  // Another name for the shim beside it, unless that is a link to it already.
+  void add_alias(const os::Path& file, int level);
   // For a library of NVIDIA's, which is too large to copy where it can be linked.
   void add_link(const os::Path& file, const os::Path& source);
   // A file that an earlier install has put there, as it is.
@@ -43,6 +44,7 @@ class WantedFiles {
 
  private:
   void add(WantedFile wanted);
+  void add_copy(const os::Path& file, const os::Path& source, int level = 0);
   void add_text(const os::Path& file, const std::string& text);
   const std::string& fingerprint_once(const os::Path& source);
 

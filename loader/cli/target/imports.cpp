@@ -1,7 +1,9 @@
 #include "loader/cli/target/imports.h"
 
 #include <map>
+#include <set>
 
+#include "registry/levels.h"
 #include "symbols/info.h"
 
 namespace cudnnshim::cli {
@@ -30,6 +32,24 @@ ImportsSorted sort_imports(const Client& client, int backend_major) {
     }
   }
   return sorted;
+}
+
+int level_by_functions(const Client& client) {
+  const auto library = loader::LibraryFile::try_open(client.library.file);
+  std::map<std::string, std::set<int>> levels_of;
+  for (const PlanRow& row : plan()) {
+    // With its end, since many a name is the start of another.
+    if (!row.is_extended)
+      levels_of[all_signatures()[row.entry].name + std::string(1, '\0')].insert(row.level);
+  }
+  for (auto level = levels.rbegin(); library && level != levels.rend(); ++level) {
+    std::vector<std::string> absent;
+    for (const auto& [name, its_levels] : levels_of) {
+      if (!its_levels.contains(*level)) absent.push_back(name);
+    }
+    if (library->first_mentioned(absent).empty()) return *level;
+  }
+  return levels.back();
 }
 
 }  // namespace cudnnshim::cli

@@ -14,4 +14,8 @@ struct ImportsSorted {
 
 ImportsSorted sort_imports(const Client& client, int backend_major);
 
+// For a client that asks for cuDNN by no number: the newest level that has every function whose
+// name is among its strings, or else the newest of all.
+int level_by_functions(const Client& client);
+
 }  // namespace cudnnshim::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loader/cli/target/imports.h"
 #include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
@@ -103,6 +104,9 @@ Today today_of(const ClientNeeds& needs) {
     front = opened;
     const bool has_choice = needs.framework == nullptr || client.level == 0;
     if (has_choice && level_of_link(front->name) != 0) today.level = level_of_link(front->name);
+  }
+  if (today.level == 0 && client.linking == Linking::by_name && !client.cudnn_name.empty()) {
+    today.level = level_by_functions(client);
   }
   if (front == nullptr && client.links_parts()) front = process.loaded_as(base_name(client.level));
 

@@ -1,4 +1,4 @@
-"""Local sources of stand-ins for NVIDIA's packages: a folder of wheels, and a server of archives."""
+"""Stand-ins for NVIDIA's packages: a folder of wheels, and a local server of archives."""
 
 import contextlib
 import functools
