@@ -42,6 +42,9 @@ RECIPES = {
     "aarch64-zlib": Recipe(("libzlib 1.3.*",), "linux-aarch64"),
     "python-newest": Recipe(("python 3.15.*", "pip")),
     "python-windows": Recipe(("python 3.11.*", "pip"), "win-64"),
+    "powershell": Recipe(("powershell 7.*",)),
+    # The tar that comes with Windows.
+    "tar-windows": Recipe(("libarchive 3.8.*",), "win-64"),
     "theano-1.0": Recipe(("theano 1.0.5.*", "python 3.8.*", "pygpu", "numpy <1.20")),
     "theano-0.9": Recipe(("theano 0.9.0.*", "libgfortran 3.*")),
     "cupy": Recipe(

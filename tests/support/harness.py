@@ -16,6 +16,7 @@ NVML = BUILD / "linux/tests/fake_nvml"
 BASE_PYTHON = Path(sys.executable).resolve()
 PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
 EIGHT_DLLS, NINE_DLLS = (BUILD / f"cudnn/{major}-windows/bin" for major in (8, 9))
+WINE = {"WINEDEBUG": "-all", "WINEPREFIX": BUILD / "wine", "LC_ALL": "C.UTF-8"}
 MINGW = "x86_64-w64-mingw32-gcc-posix"
 
 
@@ -23,14 +24,19 @@ def real(name):
     return (BUILD / "cudnn" / str(name)).resolve()
 
 
+def environment_for(variables):
+    """With none of the caller's variables that steer cuDNN or the shim, nor their store."""
+    steering = ("CUDNN", "LD_", "CUDA", "CONDA", "CPATH", "LIBRARY_PATH", "PYTHON", "EBROOT")
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(steering)}
+    # No test may reach NVIDIA's server.
+    nowhere = {"CUDNNSHIM_STORE": "/dev/null/store", "CUDNNSHIM_ARCHIVES": "file:///dev/null"}
+    return inherited | nowhere | {k: str(v) for k, v in variables.items()}
+
+
 def run(*command, cwd=None, check=True, timeout=300, **variables):
-    """Runs with none of the caller's variables that steer cuDNN or the shim."""
-    steering = ("CUDNN", "LD_", "CUDA", "CONDA", "CPATH", "LIBRARY_PATH", "PYTHON")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(steering)}
-    environment |= {k: str(v) for k, v in variables.items()}
     done = subprocess.run(
         list(map(str, command)),
-        env=environment,
+        env=environment_for(variables),
         cwd=cwd,
         capture_output=True,
         encoding="utf-8",
@@ -95,15 +101,7 @@ def shim_dll(level):
 
 
 def wine(*command, path=(), **options):
-    return run(
-        "wine",
-        *command,
-        WINEPATH=";".join(map(windows, path)),
-        WINEDEBUG="-all",
-        WINEPREFIX=BUILD / "wine",
-        LC_ALL="C.UTF-8",
-        **options,
-    )
+    return run("wine", *command, WINEPATH=";".join(map(windows, path)), **WINE | options)
 
 
 def windows_tool(*words, **options):

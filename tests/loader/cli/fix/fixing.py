@@ -22,13 +22,6 @@ def client_flags(release, *more):
     ]
 
 
-import os
-
-
-def environment_for(v):
-    return os.environ | {k: str(x) for k, x in v.items()}
-
-
 class User:
     def __init__(self, home):
         self.home, self.store = home, home / ".cudnnshim"

@@ -1,0 +1,14 @@
+/* For Windows, whose curl cannot be had here: copies the file that --url names to --output. */
+#include <stdio.h>
+#include <wchar.h>
+#include <windows.h>
+
+int wmain(int count, wchar_t** words) {
+  const wchar_t* from = L"";
+  const wchar_t* to = L"";
+  for (int i = 1; i + 1 < count; ++i) {
+    if (wcscmp(words[i], L"--url") == 0) from = words[i + 1];
+    if (wcscmp(words[i], L"--output") == 0) to = words[i + 1];
+  }
+  return puts(CopyFileW(from, to, FALSE) ? "200" : "404") < 0;
+}
