@@ -7,6 +7,7 @@
 #include "loader/client/mentions.h"
 #include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
+#include "loader/formats/shim_mark.h"
 #include "loader/os/text.h"
 #include "loader/places/system_path.h"
 
@@ -93,6 +94,7 @@ Client read_needs(const os::Path& file, LibraryFile& library, bool reads_strings
   client.library = {file, library->name, library->needed};
   // cuDNN itself, the shim, or a library of the toolkit.
   if (is_nvidias(library->name) && LibraryName(to_path(library->name)).major != 0) return client;
+  if (is_shim(library)) return client;  // An alias of it, under a bare name.
   for (const std::string& name : library->needed) add_link(name, client);
   if (client.level != 0) client.imports = library->imports("cudnn");
   if (reads_strings) add_from_strings(library, client);

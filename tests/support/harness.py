@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 CLIENT = ROOT / "tests/clients/linked.c"
 FAULTY = BUILD / "linux/tests/faulty"
+TOOL = BUILD / "linux/stage/bin/cudnnshim"
 NVML = BUILD / "linux/tests/fake_nvml"
 BASE_PYTHON = Path(sys.executable).resolve()
 PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
@@ -84,7 +85,7 @@ def crash(level_or_file, *words, **options):
 
 def tool(*words, path=(), **options):
     options = {"LD_LIBRARY_PATH": joined(*path), "check": False} | options
-    return run(BUILD / "linux/stage/bin/cudnnshim", *words, **options)
+    return run(TOOL, *words, **options)
 
 
 def venv(root, *flags):

@@ -12,6 +12,7 @@ from harness import (
     NVML,
     PACKAGES,
     ROOT,
+    TOOL,
     answers,
     backend_folders,
     broken_install,
@@ -64,7 +65,7 @@ def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
     assert done.stdout.splitlines() == [start[0], chosen, start[1]]
     assert tool("doctor", "--verbose", **options).stdout.splitlines() == [
         *start,
-        "The shim's cuDNN for level 9:",
+        "The shim's choice for a program that was built for cuDNN 9:",
         chosen,
         "    chosen: it is not older than the level",
         "  8.9.7 for CUDA 12, GPUs 5.0 to 9.0, complete: ~/8/lib (CUDNNSHIM_PATH)",
@@ -75,9 +76,7 @@ def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
 
 def test_colour_is_for_a_terminal():
     terminal, its_end = pty.openpty()
-    subprocess.run(
-        [BUILD / "linux/stage/bin/cudnnshim", "doctor", NEW], stdout=its_end, env={}, check=True
-    )
+    subprocess.run([TOOL, "doctor", NEW], stdout=its_end, env={}, check=True)
     assert b"\033[32mHealthy." in os.read(terminal, 1 << 16)
 
 
@@ -96,7 +95,8 @@ def test_colour_is_for_a_terminal():
         (("run", "true"), "-- COMMAND"),
         (("run", "--trace=xml", "--", "true"), "xml"),
         (("run", "--level", "3", "--", "true"), "--level"),
-        (("install", NEW), "is not a Python environment"),
+        (("install", "--dry-run", ROOT / "docs"), "is not a Python environment"),
+        (("fix", "--dry-run", ".", "--", "true"), "goes with no target"),
     ],
 )
 def test_wrong_usage_exits_with_2(words, cause):
@@ -137,7 +137,7 @@ def test_a_bad_part_is_named(tmp_path, part, fault, cause):
 def test_an_8_off_the_search_path(tmp_path, cublas):
     program = build_client(tmp_path / "my app", 8)
     report = doctor(program, path=[cublas], CUDNN_PATH=real(8))
-    fix = f"cudnnshim run -- '{program}'"
+    fix = f"{TOOL} run -- '{program}'"
     assert finding(report, "problem", "does not find libcudnn.so.8") == fix
     report = doctor(path=[cublas], CUDNN_PATH=real(8))
     assert finding(report, "note", f"{EIGHT} is not on the search path")
@@ -183,15 +183,13 @@ def test_impostors_are_named(tmp_path):
     contents["it is not the main library"] = (NVML / "libnvidia-ml.so.1").read_bytes()
     for reason, content in contents.items():
         (tmp_path / "libcudnn.so.9").write_bytes(content)
-        assert (
-            finding(doctor(tmp_path), "problem", reason) == 'pip install "nvidia-cudnn-cu12>=9.16"'
-        )
+        assert finding(doctor(tmp_path), "problem", reason).endswith('"nvidia-cudnn-cu12>=9.16"')
 
 
 def test_a_missing_cublas(tmp_path):
     only_13 = library(tmp_path / "libcublasLt.so.13").parent
     report = doctor(path=[only_13], CUDNNSHIM_PATH=real(9))
-    assert finding(report, "problem", "needs libcublasLt.so.12") == "pip install nvidia-cublas-cu12"
+    assert finding(report, "problem", "needs libcublasLt.so.12").endswith(" nvidia-cublas-cu12")
 
 
 @pytest.mark.releases
@@ -224,7 +222,7 @@ def test_which_cudnn_fits(gpu, cuda, pip, conda):
 def test_a_kepler_card_with_only_9(cublas):
     report = on_gpu("37", 11040, path=[cublas], CUDNNSHIM_PATH=OLD)
     cause = "this one has 3.7. cuDNN 8.7 for CUDA 11 is the last that fits"
-    assert finding(report, "problem", cause) == 'pip install "nvidia-cudnn-cu11<8.8"'
+    assert finding(report, "problem", cause).endswith(' "nvidia-cudnn-cu11<8.8"')
 
 
 @pytest.mark.releases
@@ -295,7 +293,7 @@ def test_a_venv_with_a_bundled_front_and_a_framework_of_another_major(tmp_path, 
     assert (chosen(report, 0), chosen(report, 1)) == (str(wheel), str(wheel))
     assert (
         finding(report, "problem", "its sub-library libcudnn_ops_infer.so.8")
-        == f"cudnnshim install {tmp_path}"
+        == f"{TOOL} install {tmp_path}"
     )
     assert (
         "PyTorch 2.4.0+cu118 was built with cuDNN 9.1.0.70 and CUDA 11.8"

@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from fixing import EIGHT, KIT, NINE, OLD_NINE, TOOL, client_flags, put_all
-from harness import BASE_PYTHON, PACKAGES, library, link_copy, real
+from fixing import EIGHT, KIT, NINE, OLD_NINE, client_flags, put_all
+from harness import BASE_PYTHON, PACKAGES, TOOL, library, link_copy, real
 from install_tools import RECORD, snapshot
 from stand_ins import PARTS, put
 

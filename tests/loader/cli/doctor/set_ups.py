@@ -199,17 +199,12 @@ class SetUp:
     def start_after(self, fixes, **variables):
         """Pastes the commands into a shell, and starts the program unless one of them does."""
         steps = [step for fix in fixes for step in fix.split(" && ")]
-        starts = [step for step in steps if step.startswith("cudnnshim run")]
+        starts = [step for step in steps if "cudnnshim run " in step]
         steps = [step for step in steps if step not in starts]
         if self.is_windows:
-            tools = windows(BUILD / "windows/stage/bin")
-            lines = [
-                step.replace("cudnnshim install", f"{tools}\\cudnnshim install") for step in steps
-            ]
-            lines += [f'"{windows(self.program[0])}"', "exit %errorlevel%"]
+            lines = [*steps, f'"{windows(self.program[0])}"', "exit %errorlevel%"]
             (self.root / "fix.bat").write_text("\n".join(lines).replace(windows(self.root), "%CD%"))
             return self.start("cmd", "/c", "fix.bat")
         program = shlex.join(map(str, self.program))
         last = starts[0].replace("PROGRAM", program) if starts else program
-        tools = f'PATH={BUILD}/linux/stage/bin:"$PATH"'
-        return self.start("sh", "-c", " && ".join([tools, *steps, last]), **variables)
+        return self.start("sh", "-c", " && ".join([*steps, last]), **variables)

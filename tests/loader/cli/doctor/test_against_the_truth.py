@@ -39,7 +39,7 @@ def disagreements(set_up, tally):
 
     fixes = [each["fix"] for each in read["findings"] if each["severity"] == "problem"]
     is_offline = not any(
-        word in fix for fix in fixes for word in ("pip", "conda", "reboot", "shutdown")
+        word in fix for fix in fixes for word in ("pip", "conda", " fix ", "reboot", "shutdown")
     )
     if fixes and all(fixes) and is_offline and set_up.binding != "composed":
         tally["cured"] += 1

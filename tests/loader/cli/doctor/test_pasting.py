@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from fixing import EIGHT, KIT, NINE, OLD_NINE, TOOL, put_all
-from harness import BUILD, PACKAGES, joined, library
+from fixing import EIGHT, KIT, NINE, OLD_NINE, put_all
+from harness import BUILD, PACKAGES, TOOL, joined, library
 from shipped import environment
 from stand_ins import put
 

@@ -20,6 +20,7 @@ from harness import (
     windows,
     windows_tool,
 )
+from mirror import programs
 from stand_ins import Release, StandIns, put
 
 KIT, NINE, OLD_NINE = StandIns(), Release(9, 6, 12, 50), Release(9, 2, 11, 50)
@@ -101,14 +102,14 @@ def test_the_user_site(tmp_path, opener):
 
 def test_many_files_with_one_cause_are_one_finding_and_uv_needs_no_pip(tmp_path, opener):
     python = venv(tmp_path)
-    with (tmp_path / "pyvenv.cfg").open("a") as settings:
-        settings.write("uv = 0.9.0\n")
     for number in range(12):
         put(opener, tmp_path / PACKAGES / f"net{number}")
-    (problem,) = problems(doctor("--gpu", "sm_61", "--driver", "11.8", tmp_path))
+    (problem,) = problems(
+        doctor("--gpu", "sm_61", "--driver", "11.8", tmp_path, PATH=programs("uv"))
+    )
     assert "and 9 more do not find libcudnn.so.9" in problem["cause"]
     assert problem["fix"].startswith(
-        f'uv pip install --python {python}3 "nvidia-cudnn-cu11<9.8" &&'
+        f'uv pip install --python {python}3 "nvidia-cudnn-cu11>=9.0,<9.8" &&'
     )
     healthy = tool("doctor", tmp_path, path=[put_whole(NINE, tmp_path / "cudnn")]).stdout
     assert healthy.startswith("Healthy.")

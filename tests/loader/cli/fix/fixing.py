@@ -2,14 +2,13 @@
 
 import json
 
-from harness import BUILD, NVML, PACKAGES, joined, run, venv
+from harness import NVML, PACKAGES, TOOL, joined, run, venv
 from mirror import only_from, programs, wheels
 from stand_ins import Release, StandIns, put
 
 KIT = StandIns()
 KEPLERS, EIGHT = Release(8, 6, 11, 35), Release(8, 9, 12, 50)
 OLD_NINE, NINE = Release(9, 2, 11, 50), Release(9, 6, 12, 50)
-TOOL = BUILD / "linux/stage/bin/cudnnshim"
 
 
 def client_flags(release, *more):

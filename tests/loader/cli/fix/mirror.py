@@ -165,8 +165,8 @@ def programs(*names):
     """A folder for PATH, with just these and the few that every Linux has."""
     folder = Path(tempfile.mkdtemp(dir=scratch().name))
     for name in ("sh", "env", "mv", "ln", "mkdir", "sha256sum", "xz", *names):
-        own = [BUILD / "venv/bin" / name, BUILD / "linux/stage/bin" / name]
-        (folder / name).symlink_to(next(filter(Path.exists, own), None) or shutil.which(name))
+        own = BUILD / "venv/bin" / name
+        (folder / name).symlink_to(own if own.exists() else shutil.which(name))
     return folder
 
 

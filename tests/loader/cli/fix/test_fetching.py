@@ -7,8 +7,8 @@ import subprocess
 import threading
 
 import pytest
-from fixing import KEPLERS, NINE, TOOL
-from harness import environment_for
+from fixing import KEPLERS, NINE
+from harness import TOOL, environment_for
 from install_tools import saboteur, snapshot
 from mirror import Archives, only_from
 

@@ -5,8 +5,8 @@ import pty
 import subprocess
 
 import pytest
-from fixing import EIGHT, KEPLERS, KIT, NINE, OLD_NINE, TOOL, put_all
-from harness import BUILD, PACKAGES, environment_for, library
+from fixing import EIGHT, KEPLERS, KIT, NINE, OLD_NINE, put_all
+from harness import BUILD, PACKAGES, TOOL, environment_for, library
 from install_tools import snapshot
 from mirror import only_from, wheels
 from stand_ins import Release, put

@@ -94,4 +94,4 @@ def repair(root, sample, is_windows=False, path=(), **variables):
 
 
 def test_on_linux(tmp_path):
-    repair(tmp_path, 8, PATH=programs("uv", "python3", "cudnnshim"), **only_from(wheels()))
+    repair(tmp_path, 8, PATH=programs("uv", "python3"), **only_from(wheels()))
