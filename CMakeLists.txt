@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(cudnnshim VERSION 0.1.0 LANGUAGES C CXX)
+if(POLICY CMP0177)
+  cmake_policy(SET CMP0177 NEW)
+endif()
 
 option(CUDNNSHIM_TESTS "Build the tests" OFF)
 option(CUDNNSHIM_TOOLS "Build the command, and what Python's activate() calls" ${PROJECT_IS_TOP_LEVEL})

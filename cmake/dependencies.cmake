@@ -87,7 +87,8 @@ function(cudnnshim_use_spdlog target)
     cudnnshim_installed_licence(fmt libfmt-dev)
     target_compile_definitions(${target} PUBLIC SPDLOG_FMT_EXTERNAL)
   endif()
-  target_compile_definitions(${target} PUBLIC FMT_HEADER_ONLY)
+  # Newer Clang refuses the way in which fmt 10 checks formats while compiling.
+  target_compile_definitions(${target} PUBLIC FMT_HEADER_ONLY $<$<CXX_COMPILER_ID:Clang>:FMT_CONSTEVAL=>)
 endfunction()
 
 function(cudnnshim_link_zlib target)

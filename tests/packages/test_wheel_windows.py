@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import re
+import shutil
 import sysconfig
 
 import pytest
@@ -87,7 +88,7 @@ def test_activate_gives_an_extension_the_cudnn_that_is_not_installed(root, tmp_p
 def test_activate_beats_a_front_beside_the_extension(root, tmp_path, by_path):
     """PyTorch loads every DLL of its folder by path."""
     old, front = extension(tmp_path), tmp_path / "cudnn64_8.dll"
-    front.symlink_to(EIGHT_DLLS / front.name)
+    shutil.copy(EIGHT_DLLS / front.name, front)
     script = "import ctypes, sys; ctypes.CDLL(sys.argv[2])\n" * by_path + CALL
     assert python(root, script, old, windows(front), check=False).returncode == 0xC0000409 & 0xFF
     done = python(root, ACTIVATE + script, old, windows(front))

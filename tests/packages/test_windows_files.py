@@ -1,23 +1,28 @@
 """What Windows sees in each DLL and program: its properties, its imports and its exports."""
 
+import json
 import re
-import shutil
 import zipfile
 
 import pefile
 import pytest
-from harness import MINGW, NINE_DLLS, answers, dll_exports, windows, windows_tool, wine
+from harness import MINGW, NINE_DLLS, answers, dll_exports, healthy, windows, windows_tool, wine
 from shipped import package
 
 pytestmark = pytest.mark.packages
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
+def root(tmp_path_factory):
     """The wheel has all that the archive has, and activate.dll."""
     folder = tmp_path_factory.mktemp("wheel")
     zipfile.ZipFile(package("_amd64.whl")).extractall(folder)
-    return {file.name: file for file in folder.rglob("*") if file.suffix in (".dll", ".exe")}
+    return folder / "cudnnshim"
+
+
+@pytest.fixture(scope="module")
+def files(root):
+    return [(file.name, file) for file in root.rglob("*") if file.suffix in (".dll", ".exe")]
 
 
 def read(file, directory):
@@ -34,8 +39,10 @@ def test_each_file_says_that_it_is_the_shim_and_which_cudnn_it_imitates(files):
         "activate.dll": "imitates cuDNN 4 to 9",
         "zlibwapi.dll": "zlib",
     }
-    assert {*others, "cudnn64_4.dll", "cudnn64_9.dll", "cudnn_adv_train64_8.dll"} <= set(files)
-    for name, file in files.items():
+    assert {*others, "cudnn64_4.dll", "cudnn64_9.dll", "cudnn_adv_train64_8.dll"} <= set(
+        dict(files)
+    )
+    for name, file in files:
         image = read(file, "RESOURCE")
         (table,) = image.FileInfo[0][0].StringTable
         shown = {key.decode(): value.decode() for key, value in table.entries.items()}
@@ -47,25 +54,22 @@ def test_each_file_says_that_it_is_the_shim_and_which_cudnn_it_imitates(files):
         assert ".".join(map(str, numbers)) == version
 
 
-def test_the_files_need_only_what_windows_has(files):
-    for name, file in files.items():
+def test_the_files_need_only_windows_and_each_other(files):
+    for name, file in files:
         imports = getattr(read(file, "IMPORT"), "DIRECTORY_ENTRY_IMPORT", [])
         needed = {entry.dll.decode().lower() for entry in imports}
-        others = {each for each in needed if not each.startswith("api-ms-win-")}
+        others = {each for each in needed if not each.startswith(("api-ms-win-", "cudnn64_"))}
         assert others <= {"kernel32.dll", "advapi32.dll", "shell32.dll", "ntdll.dll"}, name
 
 
-def test_the_helper_exports_its_one_function(files):
-    assert dll_exports(files["activate.dll"]) == {"cudnnshimActivate"}
+def test_the_helper_exports_its_one_function(root):
+    assert dll_exports(root / "lib/cudnnshim/activate.dll") == {"cudnnshimActivate"}
 
 
-def test_a_folder_of_the_shims_files_is_not_taken_for_cudnn(files, linked_for, tmp_path):
-    for name, file in files.items():
-        if re.fullmatch(r"cudnn.*64_[89]\.dll", name):
-            shutil.copy(file, tmp_path)
-    path = [files["cudnn64_7.dll"].parent, tmp_path]
-    assert answers(wine(linked_for(7, MINGW), path=path))["tensor"] == "1"
-    assert answers(wine(linked_for(7, MINGW), path=[*path, NINE_DLLS]))["tensor"] == "0"
-    report = windows_tool("doctor", windows(linked_for(7, MINGW)), path=path).stdout
-    assert "no cudnn" in report.lower()
-    assert "cuDNN 0." not in report
+def test_the_shims_files_are_not_taken_for_cudnn(root, files, linked_for):
+    program = linked_for(7, MINGW)
+    path = [root / "lib/cudnnshim/v7/bin", *sorted({file.parent for _, file in files})]
+    assert "found no usable cuDNN" in wine(program, path=path).stderr
+    assert answers(wine(program, path=[*path, NINE_DLLS])) == healthy(7605)
+    report = json.loads(windows_tool("doctor", "--json", windows(program), path=path).stdout)
+    assert [choice["installs"] for choice in report["choices"]] == [[]]

@@ -40,7 +40,7 @@ def check_calls(level):
 def check_doctor():
     command = [sys.executable, "-m", "cudnnshim", "doctor", "--json", sys.executable]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
-    expect("the doctor finds cuDNN 9", "cudnn64_9.dll" in json.dumps(report), True)
+    expect("the doctor's trial of cuDNN 9", report["choices"][0]["confirmed"], "it loads")
 
 
 def check_guard():
