@@ -162,7 +162,7 @@ class Finder {
       if (std::ranges::count(backends_for(level_), installation.major) == 0) {
         throw BadFile("it is too old for level " + std::to_string(level_));
       }
-      reject_if_names_are_taken(installation.major);
+      reject_if_names_are_taken(installation);
     } catch (const BadFile& problem) {
       search_.passed_over.push_back({installation.base, problem.what()});
       return;
@@ -171,10 +171,11 @@ class Finder {
     search_.installations.push_back(std::move(installation));
   }
 
-  void reject_if_names_are_taken(int major) const {
+  void reject_if_names_are_taken(const Installation& installation) const {
     for (const os::LoadedLibrary& library : host_.loaded) {
       const LibraryName name(library.file);
-      if (name.major == major && !name.part().empty() && is_loaded_shim(library)) {
+      if (name.major == installation.major && !name.part().empty() &&
+          is_there(installation.file_of(name.part())) && is_loaded_shim(library)) {
         throw BadFile("its parts would call " + to_text(library.file) +
                       ", which is the shim: to use this cuDNN, take that folder off the path");
       }

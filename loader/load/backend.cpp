@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/load/redirect.h"
 #include "loader/os/folders.h"
@@ -127,6 +128,7 @@ void Backend::load_part(const os::Path& file, Opened& opened) const {
     }
   }
   companions_.preload_needs(others, file);
+  const auto nvrtc = lend_bare_nvrtc(opened);
   opened.module = os::load(file);
   if (opened.module.handle == nullptr) {
     throw BadFile(explained(opened.module.error, others));
@@ -135,6 +137,18 @@ void Backend::load_part(const os::Path& file, Opened& opened) const {
   if (!opened.has_known_release) {
     opened.has_known_release = ask_for_release(opened.name, opened.module);
   }
+}
+
+// 8.7's cnn_infer opens it while it loads, before its requests can be redirected. 8.9 does not.
+std::unique_ptr<os::OtherName> Backend::lend_bare_nvrtc(const Opened& part) const {
+  const bool is_known_not_to = part.has_known_release && version() >= Version{8, 9};
+  if (os::is_windows || part.name != "cnn_infer" || is_known_not_to) return nullptr;
+  const std::string bare = "libnvrtc.so";
+  const std::string name = cuda_library(bare)->name_in(installation_.gpu_code.cuda_major);
+  if (name.empty()) return nullptr;
+  static_cast<void>(companion(name));
+  // The name is enough, for a library that is loaded.
+  return os::loaded(name).handle != nullptr ? std::make_unique<os::OtherName>(bare, name) : nullptr;
 }
 
 const Backend::Opened& Backend::companion(const std::string& name) const {

@@ -57,6 +57,7 @@ class Backend {
   [[nodiscard]] const Opened* tried(const std::string& name) const;
   const Opened& keep(std::unique_ptr<Opened> opened) const;
   void load_part(const os::Path& file, Opened& opened) const;
+  [[nodiscard]] std::unique_ptr<os::OtherName> lend_bare_nvrtc(const Opened& part) const;
   [[nodiscard]] os::Code find_in(const std::string& part, const char* function) const;
 
   Installation installation_;

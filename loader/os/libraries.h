@@ -22,6 +22,27 @@ Module load(const Path& absolute_file);
 Module load_for_all(const Path& absolute_file);
 // The library of that name or path, if the process has it already. It loads nothing.
 Module loaded(const Path& name);
+// While it lasts, the file also answers to `name`. A library that has opened it by then keeps it
+// so. Only Linux has names that differ from the files'.
+class OtherName {
+ public:
+  OtherName(const std::string& name, const Path& file);
+  OtherName(const OtherName&) = delete;
+  OtherName& operator=(const OtherName&) = delete;
+  ~OtherName();
+
+  void keep() { handle_ = nullptr; }
+
+ private:
+  [[maybe_unused]] int file_ = -1;
+  void* handle_ = nullptr;
+};
+// Whether Windows finds it in the folders that the process has added, as Python's packages do.
+bool is_in_dll_folders(const std::string& name);
+// Whether the system can ask a library of ours about each search, at no cost to the program's
+// calls.
+bool has_cheap_auditors();
+
 Code symbol(const Module& module, const char* name);
 
 // The file of the library or program that an address lies in.

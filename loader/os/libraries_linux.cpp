@@ -1,6 +1,8 @@
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "loader/os/elf_memory_linux.h"
 #include "loader/os/folders.h"
@@ -59,6 +61,11 @@ Module loaded(const Path& name) {
   if (is_bare && std::ranges::none_of(loaded_libraries(), has_name)) return {};
   return open_library(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
 }
+
+bool is_in_dll_folders(const std::string& /*name*/) { return false; }
+
+// Before 2.35, an auditor sends each call between libraries through the dynamic linker.
+bool has_cheap_auditors() { return strverscmp(gnu_get_libc_version(), "2.35") >= 0; }
 
 Code symbol(const Module& module, const char* name) {
   void* address = dlsym(module.handle, name);

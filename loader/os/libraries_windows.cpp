@@ -82,6 +82,18 @@ Module loaded(const Path& name) {
   return {handle, {}};
 }
 
+OtherName::OtherName(const std::string& /*name*/, const Path& /*file*/) {}
+
+OtherName::~OtherName() = default;
+
+bool is_in_dll_folders(const std::string& name) {
+  HMODULE as_data = LoadLibraryExW(to_path(name).c_str(), nullptr,
+                                   LOAD_LIBRARY_AS_IMAGE_RESOURCE | LOAD_LIBRARY_SEARCH_USER_DIRS);
+  return as_data != nullptr && FreeLibrary(as_data);
+}
+
+bool has_cheap_auditors() { return false; }
+
 Code symbol(const Module& module, const char* name) {
   return reinterpret_cast<Code>(GetProcAddress(static_cast<HMODULE>(module.handle), name));
 }

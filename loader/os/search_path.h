@@ -53,6 +53,8 @@ using Places = std::vector<Place>;
 // Where the system looks for a library that `client` asks for, in its order. A client that is not
 // loaded is taken to have the program's own folders.
 Places search_path(const Path& client);
+// The same on Linux, from the folders that glibc lists for a client.
+Places search_path_through(const std::vector<Path>& folders);
 
 // Whether the loader cache lists the file. One that was copied to its folder since is not found.
 bool is_in_loader_cache(const Path& file);

@@ -84,13 +84,14 @@ std::span<const Path> stretch_of(const std::string& variable, const std::vector<
 
 }  // namespace
 
-Places search_path(const Path& client) {
+Places search_path(const Path& client) { return search_path_through(linker_folders(client)); }
+
+Places search_path_through(const std::vector<Path>& folders) {
   const std::string variable = environment("LD_LIBRARY_PATH").value_or("");
   std::set<Path> in_variable;
   for (const Path& folder : split_paths(variable)) in_variable.insert(folder / "");
   // glibc does not say where each came from. Its own are the last few: from the first of those that
   // lies under /lib, or else only the very last.
-  const std::vector<Path> folders = linker_folders(client);
   constexpr ptrdiff_t most_own = 4;
   const auto last = folders.end() - std::min<ptrdiff_t>(1, std::ssize(folders));
   const auto first_own = std::find_if(

@@ -1,7 +1,9 @@
 #include "loader/places/companions.h"
 
 #include <algorithm>
+#include <array>
 
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/library_file.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
@@ -34,22 +36,33 @@ std::optional<os::Path> first_valid(const std::string& name, const std::vector<o
   return std::nullopt;
 }
 
-// NVRTC opens these by name when it first compiles, and looks only on the search path.
-void preload_builtins(const os::Path& nvrtc) {
+}  // namespace
+
+std::vector<os::Path> builtins_of(const os::Path& nvrtc) {
   const LibraryName name(nvrtc);
+  std::vector<os::Path> files;
+  if (name.stem != "nvrtc") return files;
   // On Windows the versions are "112_0" for NVRTC and "118" for its builtins.
   const auto cuda = [](int major) { return major >= 100 ? major / 10 : major; };
   for (const os::Path& file :
        entries_of(nvrtc.parent_path(), os::is_windows ? "nvrtc" : "libnvrtc")) {
     const LibraryName other(file);
     if (other.stem == "nvrtc-builtins" && cuda(other.major) == cuda(name.major) &&
-        first_valid(to_text(file.filename()), {file.parent_path()})) {
-      os::load(file);
+        LibraryFile::try_open(file)) {
+      files.push_back(file);
     }
   }
+  return files;
 }
 
-}  // namespace
+bool is_clients_companion(const std::string& name) {
+  const std::string stem = LibraryName(to_path(name)).stem;
+  constexpr std::array starts{"cudss",    "cufftw", "cusolvermg", "npp", "nvblas",
+                              "nvfatbin", "nvjpeg", "nvperf",     "nvvm"};
+  const auto starts_so = [&](const char* start) { return stem.starts_with(start); };
+  return !stem.starts_with("cudnn") &&
+         (is_zlib(stem) || is_nvidias(name) || std::ranges::any_of(starts, starts_so));
+}
 
 bool is_companion(const std::string& name) {
   const std::string stem = LibraryName(to_path(name)).stem;
@@ -114,7 +127,7 @@ std::optional<os::Path> Companions::preload(const std::string& name, const os::P
   if (!file) return std::nullopt;
   const std::string stem = LibraryName(*file).stem;
   if (stem == "cublas") preload_needs(LibraryFile(*file)->needed, *file);
-  if (stem == "nvrtc") preload_builtins(*file);
+  for (const os::Path& builtins : builtins_of(*file)) os::load(builtins);
   return os::load(*file).handle != nullptr ? file : std::nullopt;
 }
 

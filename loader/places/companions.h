@@ -36,6 +36,13 @@ class Companions {
 // Whether cuDNN must be helped to a library of that name. The system's own are left to the system.
 bool is_companion(const std::string& name);
 
+// The same for a client, which may use any of NVIDIA's but the driver.
+bool is_clients_companion(const std::string& name);
+
+// What NVRTC opens by name when it first compiles, looking only on the search path. Empty for any
+// other file.
+std::vector<os::Path> builtins_of(const os::Path& nvrtc);
+
 // The library folders of NVIDIA's wheels.
 std::vector<os::Path> wheel_folders(const SearchOrder& order);
 

@@ -101,16 +101,6 @@ std::vector<os::Path> folders_added_in(const os::Path& packages) {
   return folders;
 }
 
-// Catches what the program has added to sys.path.
-void add_folders_in_use(std::span<const os::LoadedLibrary> loaded, std::vector<os::Path>& folders) {
-  for (const os::LoadedLibrary& library : loaded) {
-    const os::Path folder = package_folder_of(library.file);
-    if (!folder.empty() && std::ranges::find(folders, folder) == folders.end()) {
-      folders.push_back(folder);
-    }
-  }
-}
-
 }  // namespace
 
 os::Path package_folder_of(const os::Path& file) {
@@ -119,6 +109,16 @@ os::Path package_folder_of(const os::Path& file) {
     if (folder.filename() == "site-packages" || folder.filename() == "dist-packages") return folder;
   }
   return {};
+}
+
+void add_folders_in_use(std::span<const os::LoadedLibrary> loaded, Python& python) {
+  std::vector<os::Path>& folders = python.package_folders;
+  for (const os::LoadedLibrary& library : loaded) {
+    const os::Path folder = package_folder_of(library.file);
+    if (!folder.empty() && std::ranges::find(folders, folder) == folders.end()) {
+      folders.push_back(folder);
+    }
+  }
 }
 
 Python python_in(const os::Path& program_folder, std::string_view version,
@@ -158,7 +158,7 @@ Python running_python(std::span<const os::LoadedLibrary> loaded) {
   if (program == nullptr || version == nullptr) return {};
   Python python = python_in(from_python(program).parent_path(), version,
                             prefix != nullptr ? from_python(prefix) : os::Path());
-  add_folders_in_use(loaded, python.package_folders);
+  add_folders_in_use(loaded, python);
   return python;
 }
 

@@ -18,6 +18,9 @@ struct Python {
 // The site-packages or dist-packages that the file lies in, or nothing.
 os::Path package_folder_of(const os::Path& file);
 
+// Catches what the program has added to sys.path.
+void add_folders_in_use(std::span<const os::LoadedLibrary> loaded, Python& python);
+
 // The Python whose program lies in that folder. `version` is as Py_GetVersion gives it, and
 // `real_prefix`, where it is known, differs from the folder's when the program is a link.
 Python python_in(const os::Path& program_folder, std::string_view version,

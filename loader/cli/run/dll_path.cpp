@@ -28,12 +28,15 @@ void handle_own_front(const Target& target, const Client& client) {
 
 }  // namespace
 
-void put_in_front_by_dll_path(const Levels& levels, const Target& target) {
+void handle_own_fronts(const Levels& levels, const Target& target) {
   for (const Client& client : target.clients) {
     if (client.linking != Linking::to_shim && levels.numbers.contains(client.level)) {
       handle_own_front(target, client);
     }
   }
+}
+
+void put_in_front_by_dll_path(const Levels& levels) {
   for (const int level : levels.numbers) put_first("PATH", shim_file(level).parent_path());
 }
 

@@ -3,11 +3,35 @@
 #include "loader/cli/run/in_front.h"
 #include "loader/cli/target/own_files.h"
 #include "loader/os/command.h"
+#include "loader/os/serve.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::cli {
+namespace {
+
+const os::Path& plain_root() {
+  static const os::Path root = os::plainly_named(shim_root());
+  return root;
+}
+
+}  // namespace
+
+void serve_by_auditor(const std::set<int>& served) {
+  std::vector<std::string> numbers;
+  numbers.reserve(served.size());
+  for (const int level : served) numbers.push_back(std::to_string(level));
+  const bool is_nested =
+      os::environment("LD_AUDIT").value_or("").find("/libserve.so") != std::string::npos;
+  os::set_variable("CUDNNSHIM_RUN", joined(numbers, ","));
+  if (is_nested) return;
+  // Last, so that the watcher of `doctor --` sees the names that the program has asked for.
+  put_last("LD_AUDIT", plain_root() / "libserve.so");
+  put_first("GLIBC_TUNABLES",
+            CUDNNSHIM_TLS_TUNABLE + std::to_string(CUDNNSHIM_USUAL_TLS + CUDNNSHIM_SPARE_TLS));
+}
 
 void put_in_front_by_preload(const Levels& levels) {
-  const os::Path root = os::plainly_named(shim_root());
+  const os::Path& root = plain_root();
   if (!levels.has_stepped_aside) put_first("LD_PRELOAD", root / "libwatch.so");
   // The oldest level ends up first: its clients may have no symbol versions, by which the others
   // find their own.

@@ -3,8 +3,10 @@
 #include <iostream>
 
 #include "loader/cli/run/in_front.h"
+#include "loader/cli/run/launched.h"
 #include "loader/cli/run/step_aside.h"
 #include "loader/os/command.h"
+#include "loader/os/libraries.h"
 #include "loader/os/text.h"
 #include "registry/levels.h"
 
@@ -23,15 +25,30 @@ Target target_of(const std::string& command) {
   }
 }
 
+// The command's own, or else those of the programs that it may start.
+std::vector<Target> targets_behind(const Target& target, const std::vector<std::string>& command) {
+  if (!target.clients.empty()) return {target};
+  std::vector<Target> targets{target};
+  for (const os::Path& file : binaries_named_in(command)) {
+    if (file != target.path && file != target.interpreter)
+      targets.push_back(target_of(to_text(file)));
+  }
+  return targets;
+}
+
+void set_list(const char* variable, const std::string& first, const std::string& second) {
+  const char* separator = first.empty() || second.empty() ? "" : os::is_windows ? ";" : ":";
+  os::set_variable(variable, first + separator + second);
+}
+
 }  // namespace
 
 void put_first(const char* variable, const os::Path& entry) {
-  const std::string rest = os::environment(variable).value_or("");
-  os::set_variable(variable, to_text(entry) +
-                                 (rest.empty()     ? ""
-                                  : os::is_windows ? ";"
-                                                   : ":") +
-                                 rest);
+  set_list(variable, to_text(entry), os::environment(variable).value_or(""));
+}
+
+void put_last(const char* variable, const os::Path& entry) {
+  set_list(variable, os::environment(variable).value_or(""), to_text(entry));
 }
 
 int run(const RunOptions& options) {
@@ -46,9 +63,18 @@ int run(const RunOptions& options) {
   Levels wanted{target.levels(), Levels::Source::seen};
   if (options.level != 0) wanted = {{options.level}, Levels::Source::named};
   if (wanted.numbers.empty()) wanted = {{levels.begin(), levels.end()}, Levels::Source::guessed};
+  wanted.served = options.level != 0 ? wanted.numbers : std::set<int>(levels.begin(), levels.end());
   step_aside_for_newer_functions(wanted, target, options.command);
+  if (os::has_cheap_auditors()) {
+    serve_by_auditor(wanted.served);
+  } else {
+    for (const Target& each : targets_behind(target, options.command)) {
+      serve_by_search_path(each, wanted.served);
+      if (os::is_windows) handle_own_fronts(wanted, each);
+    }
+  }
   if (os::is_windows) {
-    put_in_front_by_dll_path(wanted, target);
+    put_in_front_by_dll_path(wanted);
   } else {
     put_in_front_by_preload(wanted);
   }

@@ -3,41 +3,21 @@
 #include <algorithm>
 #include <iostream>
 
+#include "loader/cli/run/launched.h"
 #include "loader/cli/target/imports.h"
 #include "loader/client/host.h"
 #include "loader/client/newer_functions.h"
 #include "loader/client/today.h"
 #include "loader/formats/names.h"
-#include "loader/os/folders.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {
 
-// What a launcher such as `env` or a script may start: the programs that it is given or names.
 std::vector<Client> clients_named_in(const std::vector<std::string>& command) {
-  constexpr uintmax_t largest_script = 64 << 10;
-  std::error_code error;
-  std::string text = joined(command, " ");
-  std::vector<os::Path> folders{""};
-  for (const std::string& word : command) {
-    if (file_size(to_path(word), error) > largest_script) continue;
-    const std::string script = text_of(to_path(word));
-    if (script.find('\0') == std::string::npos) text += ' ' + script;
-    folders.push_back(to_path(word).parent_path());
-  }
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c > '~' || c == ';' || c == '"'; }, ' ');
-  std::set<os::Path> files;
-  for (const std::string& word : command) files.insert(to_path(word));
-  for (const std::string& word : split_list(text, ' ')) {
-    files.insert(word);
-    for (const os::Path& folder : folders) files.insert(folder / os::Path(word).filename());
-  }
   std::vector<Client> clients;
-  for (const os::Path& file : files) {
-    if (!loader::LibraryFile::try_open(file)) continue;
-    std::ranges::move(loader::clients_behind(absolute(file)), std::back_inserter(clients));
+  for (const os::Path& file : binaries_named_in(command)) {
+    std::ranges::move(loader::clients_behind(file), std::back_inserter(clients));
   }
   return clients;
 }
@@ -65,6 +45,7 @@ void step_aside_for_newer_functions(Levels& wanted, const Target& target,
                                     const std::vector<std::string>& command) {
   const auto step_aside = [&](int level, const std::string& why, bool is_certain) {
     if (why.empty() || (!is_certain && wanted.source == Levels::Source::named)) return;
+    wanted.served.erase(level);
     if (wanted.numbers.erase(level) == 0) return;
     wanted.has_stepped_aside = true;
     std::cerr << "[cudnnshim] warning: " << why << ", so what was built for cuDNN " << level

@@ -32,7 +32,7 @@ bool has_been_called(const os::LoadedLibrary& library) {
     std::fprintf(
         stderr,
         "[cudnnshim] warning: the program loaded %s and bypassed the shim. Try --level %d, "
-        "or `cudnnshim install` if it opens cuDNN by its full path.\n",
+        "or `cudnnshim install`.\n",
         library.file.c_str(), major);
     return;
   }
