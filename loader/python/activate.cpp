@@ -50,6 +50,7 @@ class Activated {
   void start(Python python) {
     process_.root = os::own_folder();
     process_.python = std::move(python);
+    frameworks_.clear();
     path_ = os::search_path(os::loaded_libraries().front().file);
   }
 
