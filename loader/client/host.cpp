@@ -4,7 +4,6 @@
 
 #include "loader/client/caller.h"
 #include "loader/formats/cuda_libraries.h"
-#include "loader/os/serve.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::loader {
@@ -20,8 +19,6 @@ Host::Host(const os::LoadedLibrary& client, os::Places path, const Python& pytho
 }
 
 Host Host::of_this_process(int level, const void* caller) {
-  // Under `cudnnshim run`, the front that the program has opened by its path then counts as loaded.
-  if (!os::is_windows) os::load(CUDNNSHIM_MEANT_CUDNN + std::to_string(level));
   std::vector<os::LoadedLibrary> loaded = os::loaded_libraries();
   const os::LoadedLibrary& calling = caller_at(caller, loaded);
   const os::LoadedLibrary& client = first_to_ask(level, calling, loaded);

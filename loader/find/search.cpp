@@ -7,6 +7,7 @@
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
+#include "loader/os/serve.h"
 #include "loader/os/text.h"
 #include "loader/places/companions.h"
 #include "loader/places/origin.h"
@@ -31,6 +32,15 @@ os::Path base_of(const os::Path& front, int major) {
     if (is_there(base)) return base;
   }
   throw BadFile(base_name(major) + " is not beside it");
+}
+
+// Under `cudnnshim run`, a program that opens a cuDNN by its path gets the shim in its place.
+std::optional<os::Path> front_opened_by_path(int level) {
+  if (os::is_windows) return std::nullopt;
+  const os::Module front = os::load(CUDNNSHIM_MEANT_CUDNN + std::to_string(level));
+  const os::Code code = front.handle != nullptr ? os::symbol(front, "cudnnGetVersion") : nullptr;
+  if (code == nullptr) return std::nullopt;
+  return identity(os::file_at(reinterpret_cast<const void*>(code)));
 }
 
 class Finder {
@@ -64,12 +74,18 @@ class Finder {
 
   void look_around_the_client() {
     std::optional<os::Path> todays;
+    if (const auto meant = front_opened_by_path(level_)) {
+      look_at({*meant, os::Origin::loaded_front});
+      todays = meant->parent_path() /
+               (is_one_file(level_) ? meant->filename() : to_path(base_name(level_)));
+    }
     // A framework that has loaded a front will load the parts beside it.
     for (const os::LoadedLibrary& library : host_.loaded) {
       const LibraryName name(to_path(library.name));
       if (name.stem != "cudnn" || is_loaded_shim(library)) continue;
       look_at({library.file, os::Origin::loaded_front});
-      if (name.major == level_) todays = base_behind(library.file, level_, host_.system_path);
+      if (name.major == level_ && !todays)
+        todays = base_behind(library.file, level_, host_.system_path);
     }
     for (const os::Place& place : host_.order.places) look_at(place);
 

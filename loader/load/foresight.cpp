@@ -55,6 +55,12 @@ void Foresight::add_file(const os::Path& file, bool reads_strings) {
       continue;  // The system will complain of that file itself.
     }
   }
+  // A bundled front that is opened by its path is called as it is, and asks for each part.
+  if (const int level = level_of_front(file); level != 0 && LibraryName(file).stem != "cudnn") {
+    for (const std::string_view part : required_parts(level)) {
+      in_doubt.emplace_back(Names{part_name(part, level)}, Request{{}, {}, path_});
+    }
+  }
   for (const auto& [names, request] : in_doubt) add_first_of(names, request);
 }
 

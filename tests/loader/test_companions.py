@@ -62,3 +62,14 @@ def test_a_zlib_that_lies_beside_cudnn_is_preloaded(wheels):
     zlib = library(wheels / "cudnn/lib/libz.so.7", "int inflate(void) { return 0; }")
     library(zlib.with_name("libcudnn_ext.so.9"), ASKING, "-Wl,--no-as-needed", zlib)
     assert zlib in opened(wheels, "libc.so.6", "libz.")
+
+
+def test_a_part_that_opens_bare_nvrtc_while_it_loads_gets_that_of_its_cuda(tmp_path):
+    install = link_copy(real(8) / "lib", tmp_path / "lib", without=["_cnn_infer"])
+    source = """#include <dlfcn.h>
+        __attribute__((constructor)) static void start(void) { dlopen("libnvrtc.so", RTLD_LAZY); }
+        int cudnnCnnInferVersionCheck(void) { return 0; }"""
+    library(install / "libcudnn_cnn_infer.so.8", source)
+    own, other = library(install / "libnvrtc.so.12"), library(tmp_path / "module/libnvrtc.so")
+    done = calls(shim(8), "cudnnCnnInferVersionCheck", path=[other.parent, install])
+    assert mapped(done, "nvrtc") & {own, other} == {own}

@@ -66,3 +66,12 @@ def test_a_conda_environment_that_is_not_activated_is_searched(tmp_path):
     for file in (real("9.20") / "lib").glob("libcudnn*"):
         (tmp_path / "lib" / file.name).symlink_to(file)
     assert used_by(python, LD_LIBRARY_PATH=real(9) / "lib") == WHEEL
+
+
+def test_a_folder_that_a_pth_file_adds_is_searched(tmp_path):
+    python = venv(tmp_path / "venv")
+    add_wheel(tmp_path / "base layer")
+    (tmp_path / "venv" / PACKAGES / "base.pth").write_text(
+        f"# Below us\r\n{tmp_path}/base layer\r\n"
+    )
+    assert used_by(python) == WHEEL

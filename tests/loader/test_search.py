@@ -105,8 +105,11 @@ def test_cudnn_path_leads_to_an_8_that_is_off_the_search_path(below):
     }
 
 
-@pytest.mark.parametrize("variable", ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"])
-def test_conda_and_the_toolkit_are_searched(variable):
+@pytest.mark.parametrize(
+    "variable",
+    ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDNN_ROOT", "CUDNN_HOME", "EBROOTCUDNN"],
+)
+def test_conda_the_toolkit_and_a_clusters_module_are_searched(variable):
     done = calls(shim(8), "cudnnGetVersion", **{variable: real(9)})
     assert backend_folders(done) == {real(9) / "lib"}
 
@@ -127,3 +130,9 @@ def test_a_call_made_by_the_loading_itself_fails_and_does_not_hang(client, tmp_p
         }"""
     library(install / "libcudnn_adv.so.9", source, "-Wl,--hash-style=sysv")
     assert answers(client(8, CUDNNSHIM_PATH=install)) == healthy(8907) | {"early": "1"}
+
+
+def test_a_cudnn_without_an_engine_of_its_release_loses_to_a_whole_one(tmp_path):
+    lacking = link_copy(real(9) / "lib", tmp_path / "lib", without=["_tensor_ir"])
+    done = calls(shim(9), "cudnnGetVersion", path=[lacking], CUDNN_PATH=real("9.20"))
+    assert answers(done) == {"cudnnGetVersion": "92000"}

@@ -29,6 +29,13 @@ bool has_been_called(const os::LoadedLibrary& library) {
         is_loaded_shim(library)) {
       continue;
     }
+    // A client that links the parts loads them too, and may not have called at all.
+    const auto is_front = [&](const os::LoadedLibrary& each) {
+      return level_of_front(to_path(each.name)) == major;
+    };
+    const auto is_real_front = [&](auto& each) { return is_front(each) && !is_loaded_shim(each); };
+    if (std::ranges::any_of(cudnn, is_front) && std::ranges::none_of(cudnn, is_real_front))
+      continue;
     std::fprintf(
         stderr,
         "[cudnnshim] warning: the program loaded %s and bypassed the shim. Try --level %d, "

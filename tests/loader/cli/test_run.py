@@ -68,7 +68,8 @@ def test_a_shell_script_gets_every_level_and_a_bypass_is_told(tmp_path):
     done = tool("run", "--", "sh", "-c", plain, path=[NEW])
     assert (answers(done), done.stderr) == (healthy(8907), "")
     pinned = build_client(tmp_path / "pinned", 9, f"-Wl,--disable-new-dtags,-rpath,{NEW}")
-    (warning,) = tool("run", "--", "sh", "-c", pinned).stderr.splitlines()
+    assert "cudnnGetVersion() -> 92000" in tool("run", "--trace", "--", "sh", "-c", pinned).stderr
+    (warning,) = tool("run", "--", "env", "-u", "LD_AUDIT", pinned).stderr.splitlines()
     assert f"loaded {NEW}/libcudnn_graph.so.9 and bypassed the shim. Try --level 9" in warning
 
 
