@@ -25,17 +25,17 @@ using C = const Contender&;
 
 // The first of these in which two installations differ decides, and the higher score wins.
 constexpr auto criteria = std::to_array<Criterion>({
-    {"is of the level's major and loaded already",
+    {"is the major that the program was built for, and loaded already",
      [](C c) -> int { return c.is_own_major && c.it.is_loaded; }},
-    {"is the client's own, and usable",
+    {"is the program's own, and usable",
      [](C c) -> int {
        return c.it.is_todays && c.is_whole && c.is_accepted && c.fit == Fit::native;
      }},
     {"can run on this GPU and driver", [](C c) -> int { return c.fit < Fit::driver_too_old; }},
-    {"is a version that the client accepts", [](C c) -> int { return c.is_accepted; }},
+    {"is a version that the program accepts", [](C c) -> int { return c.is_accepted; }},
     {"is complete", [](C c) -> int { return c.is_whole && !c.it.is_jit_edition; }},
-    {"has no part missing or damaged", [](C c) -> int { return c.is_whole; }},
-    {"is not older than the level", [](C c) -> int { return c.it.major >= c.needs.level; }},
+    {"has no file missing or damaged", [](C c) -> int { return c.is_whole; }},
+    {"is not too old for the program", [](C c) -> int { return c.it.major >= c.needs.level; }},
     {"has machine code for every GPU", [](C c) -> int { return c.fit == Fit::native; }},
     // Without a driver, cuBLAS is never reached.
     {"has its cuBLAS",
@@ -44,10 +44,10 @@ constexpr auto criteria = std::to_array<Criterion>({
               c.it.is_loaded;
      }},
     {"is earlier in CUDNNSHIM_PATH", [](C c) { return -c.it.entry; }},
-    {"is of the level's major", [](C c) -> int { return c.is_own_major; }},
+    {"is the major that the program was built for", [](C c) -> int { return c.is_own_major; }},
     {"is loaded already", [](C c) -> int { return c.it.is_loaded; }},
-    {"came with the client", [](C c) -> int { return c.it.is_shipped; }},
-    {"is for the client's CUDA major",
+    {"came with the program", [](C c) -> int { return c.it.is_shipped; }},
+    {"is for the program's CUDA major",
      [](C c) -> int {
        return c.needs.cuda_major != 0 && c.it.gpu_code.cuda_major == c.needs.cuda_major;
      }},

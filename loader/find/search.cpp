@@ -176,7 +176,7 @@ class Finder {
       LibraryFile base(installation.base);
       reject_shim(base);
       if (std::ranges::count(backends_for(level_), installation.major) == 0) {
-        throw BadFile("it is too old for level " + std::to_string(level_));
+        throw BadFile("it is too old for a program built for cuDNN " + std::to_string(level_));
       }
       reject_if_names_are_taken(installation);
     } catch (const BadFile& problem) {
@@ -192,7 +192,7 @@ class Finder {
       const LibraryName name(library.file);
       if (name.major == installation.major && !name.part().empty() &&
           is_there(installation.file_of(name.part())) && is_loaded_shim(library)) {
-        throw BadFile("its parts would call " + to_text(library.file) +
+        throw BadFile("its sub-libraries would call " + to_text(library.file) +
                       ", which is the shim: to use this cuDNN, take that folder off the path");
       }
     }

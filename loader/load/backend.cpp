@@ -16,7 +16,7 @@ std::string explained(std::string error, const std::vector<std::string>& needed)
   if (!os::is_windows) {
     // glibc's message names a missing file already, and the part that lacks a symbol.
     const bool is_mixed = error.find(", version libcudnn") != std::string::npos;
-    return is_mixed ? "it is of another release than the other parts: " + error : error;
+    return is_mixed ? "it is of another release than the other sub-libraries: " + error : error;
   }
   for (const std::string& name : needed) {
     if (!is_virtual(name) && os::loaded(to_path(name)).handle == nullptr) {
@@ -39,7 +39,7 @@ bool ask_for_release(const std::string& part, const os::Module& module) {
   constexpr int mismatch_in_8 = 14;
   constexpr int mismatch_in_9 = 1002;
   if (status == mismatch_in_8 || status == mismatch_in_9) {
-    throw BadFile("it is of another release than the other parts");
+    throw BadFile("it is of another release than the other sub-libraries");
   }
   return true;
 }

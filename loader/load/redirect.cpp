@@ -26,8 +26,8 @@ const char* part_for(const Backend& backend, const std::string& name) {
     tell({to_path(part.file), part.module.error});
   }
   // Not the file: a damaged one would crash the system's loader.
-  return os::is_windows ? R"(\\.\cudnnshim has no usable part)"
-                        : "/dev/null/cudnnshim has no usable part";
+  return os::is_windows ? R"(\\.\cudnnshim has no usable file)"
+                        : "/dev/null/cudnnshim has no usable file";
 }
 
 // A bare name is a link for building, which is often absent, or leads to another CUDA's library.

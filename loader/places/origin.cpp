@@ -34,7 +34,7 @@ constexpr auto origins = std::to_array<OriginFacts>({
     {Origin::conda_prefix, Chooser::user, false, "CONDA_PREFIX"},
     {Origin::cuda_home, Chooser::user, false, "CUDA_HOME"},
     {Origin::cuda_path, Chooser::user, false, "CUDA_PATH"},
-    {Origin::loaded_front, Chooser::shim, true, "its front is loaded"},
+    {Origin::loaded_front, Chooser::shim, true, "loaded already"},
     {Origin::loaded_parts, Chooser::shim, false, "already loaded"},
     {Origin::beside_client, Chooser::shim, true, "beside the client"},
     {Origin::python_packages, Chooser::shim, true, "the running Python's packages"},

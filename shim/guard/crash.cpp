@@ -25,7 +25,7 @@ void describe(const Fault& fault, const Call* call, std::string_view outcome, Li
   const std::string_view detail = fault.text != nullptr ? fault.text : "";
   fmt::format_to(out, fmt::runtime(fault.kind), fault.number, detail.substr(0, 200));
   const os::Location place = os::locate(fault.code);
-  fmt::format_to(out, " at {}+{:#x}. The backend is {}. {} ", place.file.data(), place.offset,
+  fmt::format_to(out, " at {}+{:#x}. The library is {}. {} ", place.file.data(), place.offset,
                  suspect.load(), outcome);
   text
       << "Check the call's arguments (CUDNNSHIM_TRACE=1 shows what led to it), and that this cuDNN "

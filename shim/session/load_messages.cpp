@@ -45,8 +45,9 @@ std::string nothing_usable(const loader::Survey& survey) {
   std::vector<std::string> lines = search_lines(survey.search);
   for (const loader::Problem& file : survey.search.distrusted) lines.push_back(passed_over(file));
   return fmt::format(
-      "found no usable cuDNN for level {}, so calls return NOT_INITIALIZED.\n  {}\n  {}. Then set "
-      "CUDNNSHIM_PATH to the folder that holds its libraries.",
+      "found no usable cuDNN for a program built for cuDNN {}, so calls return NOT_INITIALIZED.\n  "
+      "{}\n  {}. Then set CUDNNSHIM_PATH to the folder that holds its libraries, or let `cudnnshim "
+      "fix` do both.",
       level(), joined(lines, "\n  "), advice_for(loader::query_gpus()));
 }
 
@@ -54,7 +55,7 @@ std::string choice_explained(const loader::Survey& survey, const loader::Backend
   const loader::Installation& installation = chosen.installation();
   const loader::Candidate& best = survey.candidates.front();
   return fmt::format(
-      "level {} runs on {} ({}), because {}", level(), installation.description(),
+      "a program for cuDNN {} runs on {} ({}), because {}", level(), installation.description(),
       loader::origin_text(installation.found_in),
       best.installation.base == installation.base ? best.verdict : "no better one loads");
 }
@@ -78,9 +79,10 @@ void log_choice(const loader::Survey& survey, const loader::Backend& chosen) {
                     to_text(installation.displaces), installation.description()));
   }
   if (installation.major < level()) {
-    log(LogLevel::warn, fmt::format("level {0} runs on the older {1}: what is new in {0} returns "
-                                    "NOT_SUPPORTED. Install cuDNN {0}.",
-                                    level(), installation.description()));
+    log(LogLevel::warn,
+        fmt::format("a program for cuDNN {0} runs on the older {1}: what is new in {0} returns "
+                    "NOT_SUPPORTED. Install cuDNN {0}.",
+                    level(), installation.description()));
   }
 }
 
@@ -89,7 +91,7 @@ void log_mixed_releases(const loader::Backend& backend) noexcept {
   try {
     const std::vector<std::string> suspects = backend.unchecked_parts();
     if (suspects.empty() || has_logged.exchange(true)) return;
-    log(LogLevel::warn, fmt::format("{} has a part of another release. It is among these, which do "
+    log(LogLevel::warn, fmt::format("{} has a file of another release. It is among these, which do "
                                     "not say theirs: {}. Install cuDNN again.",
                                     backend.installation().description(), joined(suspects, ", ")));
   } catch (const std::exception&) {

@@ -8,7 +8,7 @@
 namespace cudnnshim {
 
 std::string nothing_usable(const loader::Survey& survey);
-// "level 8 runs on cuDNN 9.2.1 for CUDA 11 at FILE (PLACE), because ..."
+// "a program for cuDNN 8 runs on cuDNN 9.2.1 for CUDA 11 at FILE (PLACE), because ..."
 std::string choice_explained(const loader::Survey& survey, const loader::Backend& chosen);
 void log_choice(const loader::Survey& survey, const loader::Backend& chosen);
 void log_failed_part(const loader::Problem& part);

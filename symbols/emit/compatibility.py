@@ -26,7 +26,7 @@ Generated from the registry by `python3 -m symbols compatibility`.
 - **Refused** calls return `NOT_SUPPORTED` and log the reason once.
 - **GPU** marks a function that was called in a case of the [selftest](selftest.md) that passed at
   that level, on a GPU with cuDNN 9. Nothing was run on a GPU with a 7 or 8 backend.
-- **CPU stand-in** marks the same on the [stand-in](selftest.md#the-cpu-stand-in) for cuDNN 9, which
+- **CPU stand-in** marks the same on the [stand-in](testing.md#the-cpu-stand-in) for cuDNN 9, which
   says nothing about a GPU.
 """
 

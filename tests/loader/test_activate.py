@@ -44,8 +44,9 @@ def test_an_extension_gets_its_companions_only_when_it_is_imported(activated, tm
     python, packages = venv(tmp_path), tmp_path / PACKAGES
     files = cublas_in(packages / "nvidia/cublas/lib")
     middle = library(packages / "libmiddle.so", "", "-Wl,--no-as-needed", min(files))
-    module = """void* PyModuleDef_Init(void*); static struct { void* base[5]; char* name; void* rest[7]; }
-        made = {{(void*)1}, "core"}; void* PyInit_core(void) { return PyModuleDef_Init(&made); }"""
+    module = """void* PyModuleDef_Init(void*);
+        static struct { void* base[5]; char* name; void* rest[7]; } made = {{(void*)1}, "core"};
+        void* PyInit_core(void) { return PyModuleDef_Init(&made); }"""
     library(packages / "core.so", module, "-Wl,--no-as-needed,-rpath,$ORIGIN", middle)
     assert "libcublas.so.12" in run(python, "-c", "import core", check=False).stderr
     assert mapped(activated(python, f"import ssl\n{SHOW}"), "cublas") == set()

@@ -81,7 +81,7 @@ def test_with_no_cudnn_calls_fail_and_one_message_says_why(client, tmp_path, lev
         "text": "CUDNN_STATUS_NOT_INITIALIZED",
     }
     assert done.stderr.count("[cudnnshim]") == 1
-    for words in (f"looked in {tmp_path}", f"too old for level {level}", "pip install"):
+    for words in (f"looked in {tmp_path}", "too old for a program", "pip install"):
         assert words in done.stderr
 
 

@@ -129,7 +129,7 @@ def test_a_leading_tilde_is_the_home_folder(tmp_path):
     options = {"HOME": tmp_path, "CUDNNSHIM_LOG": "info", "CUDNNSHIM_TRACE": 1, **files}
     done = calls(shim(9), "cudnnGetVersion", CUDNNSHIM_PATH='/none:"~/my cudnn"', **options)
     assert (backend_folders(done), done.stderr) == ({CUDNN}, "")
-    assert all("level 9 runs on" in (tmp_path / name).read_text() for name in ("log", "trace"))
+    assert all("cuDNN 9 runs on" in (tmp_path / name).read_text() for name in ("log", "trace"))
     assert tool("doctor", "--inspect-only", "~/my cudnn", HOME=tmp_path).returncode == 0
 
 

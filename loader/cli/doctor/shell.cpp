@@ -31,14 +31,15 @@ std::string quoted_for_sh(const std::string& text) {
   return quoted + '\'';
 }
 
-// Between double quotes. cmd has no escape there for %, so they are closed around it.
+// Between double quotes. cmd has no escape for %, so an expansion to nothing follows it, and no
+// variable's name can.
 std::string escaped_for_cmd(const std::string& text, bool is_for_a_program) {
   std::string escaped;
   size_t backslashes = 0;
   const auto close = [&] { escaped.append(is_for_a_program ? backslashes : 0, '\\'); };
   for (const char c : text) {
-    if (c == '%' || c == '"') close();
-    escaped += c == '%' ? "\"^%\"" : c == '"' ? "\"\"" : std::string(1, c);
+    if (c == '"') close();
+    escaped += c == '%' ? "%%cd:~,%" : c == '"' ? "\"\"" : std::string(1, c);
     backslashes = c == '\\' ? backslashes + 1 : 0;
   }
   close();

@@ -32,8 +32,7 @@ void print_machine(std::ostream& out, const Report& report) {
     levels += (levels.empty() ? "" : ", ") + std::to_string(level);
   }
   for (const auto& [cudnn, levels] : levels_by_cudnn) {
-    out << "cuDNN:  " << cudnn << (levels.size() == 1 ? " (level " : " (levels ") << levels
-        << ")\n";
+    out << "cuDNN:  " << cudnn << " (for programs built for " << levels << ")\n";
   }
   if (levels_by_cudnn.empty()) out << "cuDNN:  none\n";
 }
@@ -75,7 +74,7 @@ void print_row(std::ostream& out, const Row& row, const std::string& family) {
 
 void print_rows(std::ostream& out, const std::vector<Row>& rows) {
   out << '\n';
-  print_cells(out, {"level", "family", "cases", "worst error", "limit", "result"});
+  print_cells(out, {"for", "family", "cases", "worst error", "limit", "result"});
   for (auto row = rows.begin(); row != rows.end();) {
     // Rows that were left out for one reason are shown as one.
     const bool is_left_out = row->skipped.size() == 1 && row->skipped[0].case_name.empty();
@@ -96,7 +95,7 @@ void print_timings(std::ostream& out, const Report& report) {
         << '\n';
   };
   out << '\n';
-  print({"level", "call", "adapted, us", "native, us", "extra"});
+  print({"for", "call", "adapted, us", "native, us", "extra"});
   int within = 0;
   for (const Timing& t : report.timings) {
     print({std::to_string(t.level), t.function, formatted("%.1f", t.microseconds),

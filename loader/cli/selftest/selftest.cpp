@@ -57,7 +57,7 @@ class LevelRun {
     if (!had_started) begin_row();
     row_->failures.push_back(remark(ending));
     end_row();
-    if (child.timed_out || !had_started) skip_the_rest("an earlier row of this level failed");
+    if (child.timed_out || !had_started) skip_the_rest("an earlier row failed");
   }
 
   void take(const Message& m) {
@@ -167,7 +167,7 @@ Result run(const Options& options) {
   for (const int level : levels) {
     if (options.level != 0 && options.level != level) continue;
     cli::shim_file(level);  // Throws if the installation lacks it.
-    if (shows_progress) std::cout << "computing at level " << level << "...\r" << std::flush;
+    if (shows_progress) std::cout << "computing as cuDNN " << level << "...\r" << std::flush;
     if (const auto reason = LevelRun(level, options.with_bench, report).run()) {
       unstarted.push_back({.level = level, .family = "start", .failures = {{{}, *reason}}});
     }

@@ -67,9 +67,9 @@ def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
         *start,
         "The shim's choice for a program that was built for cuDNN 9:",
         chosen,
-        "    chosen: it is not older than the level",
+        "    chosen: it is not too old for the program",
         "  8.9.7 for CUDA 12, GPUs 5.0 to 9.0, complete: ~/8/lib (CUDNNSHIM_PATH)",
-        "    not chosen: the chosen one is not older than the level",
+        "    not chosen: the chosen one is not too old for the program",
         "  Tried: it loads",
     ]
 

@@ -30,7 +30,7 @@ def test_it_works_out_the_level_and_beats_rpath(tmp_path):
     program = build_client(tmp_path / "app", 7, f"-Wl,--disable-new-dtags,-rpath,{real(7)}/lib")
     done = tool("run", "--cudnn", NEW, "--trace=Summary", "--", "app", PATH=tmp_path)
     assert (answers(done), backend_folders(done)) == (healthy(7605), {NEW})
-    assert "level 7 runs on cuDNN 9.20.0" in done.stderr
+    assert "cuDNN 7 runs on cuDNN 9.20.0" in done.stderr
     assert "cudnnGetVersion() -> 7605" in tool("run", "--trace", "--", program).stderr
 
 

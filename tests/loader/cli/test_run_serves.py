@@ -12,6 +12,7 @@ from harness import (
     MINGW,
     NINE_DLLS,
     PACKAGES,
+    TOOL,
     answers,
     backend_folders,
     build_client,
@@ -32,7 +33,6 @@ sys.path.append(str(Path(__file__).with_name("doctor")))
 from set_ups import SetUp
 
 NEWEST = real(9) / "lib"
-TOOL = BUILD / "linux/stage/bin/cudnnshim"
 LAUNCHERS = pytest.mark.parametrize("launcher", [[], ["env", "A=1"]], ids=["direct", "launched"])
 
 
@@ -252,7 +252,7 @@ def has_all_that_it_needs(set_up):
 
 def start_generated(root, sample, is_windows):
     tally, faults = Counter(), []
-    command = BUILD / "mingw/stage/bin/cudnnshim.exe" if is_windows else TOOL
+    command = BUILD / "windows/stage/bin/cudnnshim.exe" if is_windows else TOOL
     for seed in range(int(os.environ.get("RUN_SET_UPS", sample))):
         set_up = SetUp(seed, root / str(seed), is_windows)
         works_alone = set_up.start(*set_up.program).returncode == 0

@@ -58,7 +58,7 @@ def expect_contained(done, level, kind):
     assert message.startswith("cudnnSetTensor4dDescriptor(tensorDesc=0x")
     assert f"{ARGUMENTS} crashed with {kind}" in message
     assert re.search(
-        r"at \S+cudnn_graph\S+\+0x\w+\. The backend is cuDNN 9.5.1 at \S+faulty", message
+        r"at \S+cudnn_graph\S+\+0x\w+\. The library is cuDNN 9.5.1 at \S+faulty", message
     )
 
 

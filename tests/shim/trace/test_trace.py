@@ -15,7 +15,7 @@ CONVOLUTION = "convDesc={padA=[3,3] strideA=[2,2] dilationA=[1,1] mode=CUDNN_CRO
 def test_text_has_a_heading_and_one_line_per_call_and_changes_nothing(client):
     done = client(8, CUDNNSHIM_PATH=real(9), CUDNNSHIM_TRACE="Text")
     assert answers(done) == healthy(8907)
-    assert re.match(r".*level 8 runs on cuDNN 9.29.0 .*, because it is the only one\n", done.stderr)
+    assert re.match(r".*cuDNN 8 runs on cuDNN 9.29.0 .*, because it is the only one\n", done.stderr)
     lines = [line for line in call_lines(done.stderr) if not line.startswith(" ")]
     assert lines[2:] == [
         "cudnnGetVersion() -> 8907",

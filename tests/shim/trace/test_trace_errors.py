@@ -12,7 +12,7 @@ from tracing import SYSTEMS, host, traced
 def test_each_failure_is_shown_once_whole_with_its_caller_and_reason(level, guard, system):
     done = traced("failures", level, kind="errors", system=system, CUDNNSHIM_GUARD=guard)
     heading, first, second, repeats = done.stderr.splitlines()
-    assert f"level {level} runs on cuDNN 9" in heading
+    assert f"cuDNN {level} runs on cuDNN 9" in heading
     assert re.search(
         r"failure 1: cudnnGetConvolutionNdForwardOutputDim\(convDesc=\{padA=\[3,3\] .*\}, "
         r"inputTensorDesc=f32\[8,3,224,224\], filterDesc=f32\[64,5,7,7\], nbDims=4\) "

@@ -60,7 +60,7 @@ def test_a_forked_child_has_a_file_of_its_own(tmp_path, kind, ending):
     }[kind]
     texts = [file.read_text() for file in tmp_path.iterdir()]
     assert [count(text) for text in texts] == [6, 6]
-    assert all("level 8 runs on" in text for text in texts)
+    assert all("cuDNN 8 runs on" in text for text in texts)
 
 
 @pytest.mark.parametrize("variable", ["RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])

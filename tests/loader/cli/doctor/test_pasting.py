@@ -44,7 +44,8 @@ def program_that_is_newer_than_the_shim(user):
     front = library(
         folder / "cudnn/libcudnn.so.7",
         source + "long cudnnGetVersion() { return 7605; }"
-        "int cudnnCreateTensorDescriptor() { return 0; } int cudnnDestroyTensorDescriptor() { return 0; }",
+        "int cudnnCreateTensorDescriptor() { return 0; }"
+        "int cudnnDestroyTensorDescriptor() { return 0; }",
     )
     (folder / "main.c").write_text(
         "int cudnnOfTomorrow(); int main() { return cudnnOfTomorrow(); }"

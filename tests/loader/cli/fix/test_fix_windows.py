@@ -166,7 +166,8 @@ def test_the_commands_for_powershell_as_linuxs_reads_them(tmp_path, extension):
     )
     asked = wine(shell, "/c", windows(TOOL), "doctor", "--json", ".", cwd=root, check=False)
     script = """$errors = $null
-        $tree = [Management.Automation.Language.Parser]::ParseInput($env:LINE, [ref]$null, [ref]$errors)
+        $parser = [Management.Automation.Language.Parser]
+        $tree = $parser::ParseInput($env:LINE, [ref]$null, [ref]$errors)
         $errors; $tree.FindAll({ $args[0].GetType().Name -match 'Chain' }, $true)
         $tree.FindAll({ $args[0] -is [Management.Automation.Language.CommandAst] }, $true) |
             ForEach-Object { $_.CommandElements.Extent.Text | ForEach-Object {
@@ -182,6 +183,9 @@ def test_the_commands_for_powershell_as_linuxs_reads_them(tmp_path, extension):
 @pytest.mark.parametrize("fault", ["32-bit", "broken"])
 def test_a_zlib_that_cannot_load_is_set_aside(tmp_path, needs_zlib, fault):
     app = build_client(link_copy(needs_zlib, tmp_path / "app") / "app.exe", 8, compiler=MINGW)
+    # Wine renames the file that a link leads to.
+    (front := app.with_name("cudnn64_8.dll")).unlink()
+    shutil.copy(needs_zlib / front.name, front)
     zlib = TOOL.with_name("zlibwapi.dll").read_bytes()
     bad = zlib.replace(b"PE\0\0d\x86", b"PE\0\0L\1") if fault == "32-bit" else zlib[:999]
     app.with_name("zlibwapi.dll").write_bytes(bad)

@@ -167,7 +167,7 @@ def test_without_a_gpu_nothing_passes_on_windows():
 
 @pytest.mark.parametrize(
     ("cudnn", "reason"),
-    [(BUILD / "linux/tests/fake7", "too old for level 8"), (real(9), "cudnnCreate returned")],
+    [(BUILD / "linux/tests/fake7", "too old for a program"), (real(9), "cudnnCreate returned")],
 )
 def test_a_level_that_cannot_start_says_why(cudnn, reason):
     assert_nothing_was_computed(
