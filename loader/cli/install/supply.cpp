@@ -27,6 +27,16 @@ std::vector<std::string> needed_with(const os::Path& file) {
   return names;
 }
 
+std::vector<std::string> opened_by(const loader::Installation& cudnn) {
+  std::vector<std::string> names;
+  for (const char* stem : {"cublasLt", "cublas", "nvrtc"}) {
+    names.push_back(
+        loader::cuda_library(loader::library_name(stem, 0))->name_in(cudnn.gpu_code.cuda_major));
+  }
+  std::erase(names, "");
+  return names;
+}
+
 // The folders and files whose loading by Python means that the client is about to be needed.
 std::set<os::Path> heralds_of(const ClientNeeds& needs, const os::Path& packages,
                               const os::Path& library) {
@@ -135,8 +145,11 @@ void Supplier::add_other_names_of_cudnn(const os::Path& home) {
       if (!is_preloaded) names.push_back(loader::part_name(part, cudnn->major));
     }
   }
+  // Its calls may go straight to the parts, and then no shim finds these for them.
+  std::ranges::copy_if(opened_by(*cudnn), std::back_inserter(names),
+                       [&](const std::string& name) { return !loader::find_on(today.path, name); });
   for (const std::string& name : names) {
-    if (const auto file = locate(name, {}))
+    if (const auto file = locate(name, cudnn->folder()))
       add_with_its_needs(name, *file, is_preloaded ? os::Path() : home);
   }
 }
@@ -144,7 +157,7 @@ void Supplier::add_other_names_of_cudnn(const os::Path& home) {
 void Supplier::add_companions(bool has_shim) {
   for (const loader::Gap& gap : today.gaps) {
     if (!loader::is_nvidias(gap.name) || LibraryName(to_path(gap.name)).stem.starts_with("cudnn") ||
-        (has_shim && loader::is_file_of_cudnn(gap.needer))) {
+        (has_shim && reach.parts.empty() && loader::is_file_of_cudnn(gap.needer))) {
       continue;
     }
     const os::Path needer = gap.needer.parent_path();
@@ -178,10 +191,8 @@ std::vector<os::Path> Supplier::folders_to_note() const {
   const os::Origin origin = cudnn->found_in.origin;
   if (origin != os::Origin::shim_path && origin != os::Origin::remembered)
     folders.push_back(cudnn->folder());
-  for (const char* stem : {"cublasLt", "nvrtc"}) {
-    const std::string name =
-        loader::cuda_library(loader::library_name(stem, 0))->name_in(cudnn->gpu_code.cuda_major);
-    const auto file = name.empty() ? std::nullopt : locate(name, cudnn->folder());
+  for (const std::string& name : opened_by(*cudnn)) {
+    const auto file = locate(name, cudnn->folder());
     // The shim looks beside its cuDNN, which links to the parts would hide.
     const bool is_beside =
         file && reach.parts.empty() && loader::Companions::locate_beside(name, cudnn->folder());

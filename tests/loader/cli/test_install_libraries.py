@@ -43,9 +43,11 @@ def test_only_the_python_that_comes_to_the_client_loads_its_companions(user):
 
 @pytest.mark.parametrize("is_python", [True, False])
 @pytest.mark.parametrize("backend", [EIGHT, NINE])
-@pytest.mark.parametrize("binding", ["parts", "bare"])
+@pytest.mark.parametrize("binding", ["parts", "parts alone", "bare"])
 def test_the_other_names_of_cudnn(user, is_python, backend, binding):
     links = [KIT.front(EIGHT), *(KIT.part(EIGHT, part) for part in PARTS[8])]
+    if binding == "parts alone":
+        del links[0]
     if binding == "bare":
         # Only this function, which cuDNN 9 lacks, tells what it was built for.
         (user.home / "name.c").write_text('const char* name = "cudnnSetRNNDescriptor_v6";')
@@ -55,6 +57,7 @@ def test_the_other_names_of_cudnn(user, is_python, backend, binding):
     assert user.run(*command).returncode != 0
     install(user, command[0], CUDNN_PATH=named)
     assert user.run(*command).returncode == 0
+    assert "installed already" in install(user, command[0], CUDNN_PATH=named).stdout
     report = json.loads(user.run(TOOL, "doctor", "--json", command[0]).stdout)
     assert (report["verdict"], [each["level"] for each in report["clients"]]) == ("works", [8])
 

@@ -35,7 +35,7 @@ def test_it_works_in_a_venv_that_inherits_it_and_after_a_move(root, tmp_path):
     assert start(moved / "bin/python") == "True\n"
 
 
-@pytest.mark.releases
+@pytest.mark.packages
 @pytest.mark.parametrize("name", ["theano-0.9", "python-newest"])
 def test_it_works_on_python_3_5_and_the_newest(root, name):
     assert start(environment(name) / "bin/python", inherit(root)) == "True\n"

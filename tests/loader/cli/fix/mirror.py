@@ -33,11 +33,12 @@ def files_of(kit, release):
     return [kit.front(release), *(kit.part(release, part) for part in PARTS[release.major])]
 
 
-def write_wheel(folder, name, version, below, files):
+def write_wheel(folder, name, version, below, files, needs=None):
     stem = f"{name.replace('-', '_')}-{version}"
     entries = {f"nvidia/{below}/{file.name}": file.read_bytes() for file in files}
     record = f"{stem}.dist-info"
     entries[f"{record}/METADATA"] = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    entries[f"{record}/METADATA"] += f"Requires-Dist: {needs}\n" if needs else ""
     entries[f"{record}/WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     entries[f"{record}/RECORD"] = "".join(f"{each},,\n" for each in [*entries, f"{record}/RECORD"])
     with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
@@ -51,7 +52,8 @@ def wheels(is_windows=False, cudnns=CUDNNS):
     libraries = "bin" if is_windows else "lib"
     for release in cudnns:
         name, version = f"nvidia-cudnn-cu{release.cuda}", f"{release.major}.{release.minor}.0.1"
-        write_wheel(folder, name, version, f"cudnn/{libraries}", files_of(kit, release))
+        cublas = f"nvidia-cublas-cu{release.cuda}".removesuffix("-cu13")
+        write_wheel(folder, name, version, f"cudnn/{libraries}", files_of(kit, release), cublas)
     for wheel, _, stems in COMPANIONS:
         for cuda in (11, 12, 13):
             name, below = f"nvidia-{wheel}-cu{cuda}", f"{wheel.replace('-', '_')}/{libraries}"
@@ -164,7 +166,7 @@ class Archives:
 def programs(*names):
     """A folder for PATH, with just these and the few that every Linux has."""
     folder = Path(tempfile.mkdtemp(dir=scratch().name))
-    for name in ("sh", "env", "mv", "ln", "mkdir", "sha256sum", "xz", *names):
+    for name in ("sh", "env", "dirname", "mv", "ln", "mkdir", "sha256sum", "xz", *names):
         own = BUILD / "venv/bin" / name
         (folder / name).symlink_to(own if own.exists() else shutil.which(name))
     return folder

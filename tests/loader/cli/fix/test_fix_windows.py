@@ -151,19 +151,21 @@ def test_the_commands_pasted_into_cmd(tmp_path, extension):
     root, command = extension
     fixes = fixes_in(start(tmp_path, TOOL, "doctor", "--json", windows(root)).stdout)
     variables = environment_for(WINE | pip_settings())
-    typed = "".join(f"{each}\r\n" for each in [*fixes, "exit"])
-    said = subprocess.run(
-        ["wine", "cmd"], input=typed, env=variables, capture_output=True, text=True, check=False
-    )
-    assert start(tmp_path, *command).returncode == 0, (typed, said.stdout, said.stderr)
+    # Wine's takes one line from a pipe.
+    options = {"env": variables, "capture_output": True, "text": True}
+    said = [
+        subprocess.run(["wine", "cmd"], input=f"{each}\r\n", check=False, **options)
+        for each in fixes
+    ]
+    assert start(tmp_path, *command).returncode == 0, (fixes, said)
 
 
 def test_the_commands_for_powershell_as_linuxs_reads_them(tmp_path, extension):
     """Windows' own does not run here, so a cmd of that name starts the doctor."""
     root, _ = extension
-    shell = shutil.copy(
-        BUILD / "wine/drive_c/windows/system32/cmd.exe", tmp_path / "powershell.exe"
-    )
+    shell, cmd = tmp_path / "powershell.exe", BUILD / "wine/drive_c/windows/system32/cmd.exe"
+    # With that mark, Wine would start its own stub of that name.
+    shell.write_bytes(cmd.read_bytes().replace(b"Wine builtin DLL", bytes(16)))
     asked = wine(shell, "/c", windows(TOOL), "doctor", "--json", ".", cwd=root, check=False)
     script = """$errors = $null
         $parser = [Management.Automation.Language.Parser]
