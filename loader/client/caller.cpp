@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/client/frameworks.h"
 #include "loader/formats/names.h"
 #include "loader/places/system_path.h"
 
@@ -49,6 +50,11 @@ const os::LoadedLibrary& first_to_ask(int level, const os::LoadedLibrary& caller
   // A library whose last act is the call leaves no return address of its own.
   for (const os::LoadedLibrary& module : loaded) {
     if (module.has_own_folders && opens_its_own(module, level)) return module;
+  }
+  // Nor do the stubs of a framework, which will check the version.
+  for (const os::LoadedLibrary& module : loaded) {
+    const auto accepted = module.has_own_folders ? accepted_by(module.file) : std::nullopt;
+    if (accepted && accepted->oldest.major == level) return module;
   }
   return caller;
 }

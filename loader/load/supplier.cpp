@@ -121,7 +121,7 @@ Answer answer_part(const Supplier& process, const Request& request) {
   if (!is_served) return std::nullopt;
 
   const os::Path alias = alias_of(process.root, level, name_key(request.name));
-  const Answer as_alias = is_there(alias) ? Answer(alias) : std::nullopt;
+  Answer as_alias = is_there(alias) ? Answer(alias) : std::nullopt;
   for (const os::LoadedLibrary& library : process.loaded) {
     const LibraryName other(library.file);
     if (other.major != level || other.part().empty()) continue;
@@ -164,9 +164,9 @@ std::optional<os::Path> Supplier::systems_answer(const Request& request) const {
     os::Path file = file_in(place, to_path(request.name));
     const bool is_of_path =
         place.origin == os::Origin::library_path || place.origin == os::Origin::working_folder;
-    if ((ignores_path && is_of_path) || !is_offered(place, file)) continue;
+    if ((is_of_path && ignores_path) || !is_offered(place, file)) continue;
     try {
-      LibraryFile{file};
+      const LibraryFile whole(file);
       return file;
     } catch (const ForeignFile&) {
       continue;

@@ -29,7 +29,7 @@ class OtherName {
   OtherName(const std::string& name, const Path& file);
   OtherName(const OtherName&) = delete;
   OtherName& operator=(const OtherName&) = delete;
-  ~OtherName();
+  ~OtherName();  // NOLINT(performance-trivially-destructible): only on Windows.
 
   void keep() { handle_ = nullptr; }
 

@@ -129,7 +129,7 @@ std::string command_for(const Plan& plan, const Target& target) {
 }
 
 std::string own_command(const std::string& words, const Target& target) {
-  const std::string start = tool_for_shell() + ' ' + words;
+  std::string start = tool_for_shell() + ' ' + words;
   if (target.kind == Target::Kind::command) return start + " --" + words_for_shell(target.command);
   if (target.kind == Target::Kind::none) return start;
   return start + ' ' + for_shell(target.project.empty() ? target.path : target.project);

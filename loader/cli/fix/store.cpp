@@ -102,6 +102,13 @@ bool has_its_library(const Package& package, const os::Path& entry) {
   });
 }
 
+std::string failure_of(const WheelInstaller& installer, const std::string& spec,
+                       const std::string& ending) {
+  return (installer.is_uv ? "uv" : "pip") + (ending.empty()
+                                                 ? " got a " + spec + " without the library"
+                                                 : " could not get " + spec + " (" + ending + ')');
+}
+
 // Returns whether it is in `into` now.
 bool fetch_wheel(const Package& package, const Target& target, const os::Path& into,
                  std::vector<std::string>& failures) {
@@ -116,9 +123,7 @@ bool fetch_wheel(const Package& package, const Target& target, const os::Path& i
       remove_all(into);
       const std::string ending = os::run_in_view(installer.program, arguments);
       if (ending.empty() && has_its_library(package, into)) return true;
-      failures.push_back((installer.is_uv ? "uv" : "pip") +
-                         (ending.empty() ? " got a " + spec + " without the library"
-                                         : " could not get " + spec + " (" + ending + ')'));
+      failures.push_back(failure_of(installer, spec, ending));
     }
   }
   remove_all(into);

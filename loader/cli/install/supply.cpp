@@ -41,6 +41,8 @@ std::vector<std::string> opened_by(const loader::Installation& cudnn) {
 std::set<os::Path> heralds_of(const ClientNeeds& needs, const os::Path& packages,
                               const os::Path& library) {
   std::set<os::Path> heralds;
+  if (const loader::Framework* framework = needs.framework)
+    heralds.insert(framework->folders.begin(), framework->folders.end());
   for (const os::Path& file : {needs.client->library.file, needs.start.entry}) {
     const os::Path folder = loader::package_folder_of(file);
     if (is_same(file, needs.start.program)) {

@@ -13,9 +13,8 @@
 
 namespace cudnnshim::cli {
 
-void WantedFiles::add(WantedFile wanted) {
-  const std::string key = path_key(wanted.file);
-  files_.try_emplace(key, std::move(wanted));
+void WantedFiles::add(const WantedFile& wanted) {
+  files_.try_emplace(path_key(wanted.file), wanted);
 }
 
 const std::string& WantedFiles::fingerprint_once(const os::Path& source) {

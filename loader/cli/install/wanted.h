@@ -43,7 +43,7 @@ class WantedFiles {
   std::vector<WantedFile> take();
 
  private:
-  void add(WantedFile wanted);
+  void add(const WantedFile& wanted);
   void add_copy(const os::Path& file, const os::Path& source, int level = 0);
   void add_text(const os::Path& file, const std::string& text);
   const std::string& fingerprint_once(const os::Path& source);

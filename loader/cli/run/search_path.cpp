@@ -45,12 +45,12 @@ void serve_by_search_path(const Target& target, const std::set<int>& served) {
     };
     const auto first = std::ranges::find_if(request.path, has_it);
     const bool is_hidden = first != request.path.end() && !is_same(first->path, file.parent_path());
-    const bool is_python = target.kind == Target::Kind::python;
-    const char* obstacle = os::is_windows && is_python && request.is_linked
-                               ? "which Python does not look for on PATH"
-                           : lower_case(to_text(file.filename())) != lower_case(request.name)
-                               ? "which is there only under another name"
-                               : nullptr;
+    const char* obstacle =
+        os::is_windows && target.kind == Target::Kind::python && request.is_linked
+            ? "which Python does not look for on PATH"
+        : lower_case(to_text(file.filename())) != lower_case(request.name)
+            ? "which is there only under another name"
+            : nullptr;
     // The other aliases would take the place of a real cuDNN's parts.
     const os::Path folder = request.name == loader::bare_cudnn_name
                                 ? file.parent_path().parent_path()

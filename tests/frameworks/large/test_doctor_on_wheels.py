@@ -1,4 +1,4 @@
-"""The doctor's verdict on real wheels, working and broken, beside what the framework then does."""
+"""The doctor and `fix` on real wheels, working and broken, beside what the framework then does."""
 
 import json
 import os
@@ -41,24 +41,37 @@ class Environment:
         self.remove("cudnn")
         link_copy(real(name) / "lib", self.packages / "nvidia/cudnn/lib")
 
-    def compare(self, expected, before=""):
-        """Returns the fixes, when the doctor and the framework both agree with `expected`."""
-        path = joined(*self.path, self.root / "stubs")
+    def start(self, command):
         variables = {
-            "LD_LIBRARY_PATH": path,
+            "LD_LIBRARY_PATH": joined(*self.path, self.root / "stubs"),
             "PATH": f"{BUILD}/linux/stage/bin:{os.environ['PATH']}",
         }
+        return run("sh", "-c", command, check=False, timeout=1800, **variables)
 
-        def start(command):
-            return run("sh", "-c", before + command, check=False, **variables)
-
-        done = start(f"{self.root}/bin/python {PROGRAM} {self.framework}")
+    def works(self, before=""):
+        done = self.start(f"{before}{self.root}/bin/python {PROGRAM} {self.framework}")
+        print(done.stderr)
         # onnxruntime only tells of it, and goes on with the CPU.
-        has_failed = done.returncode != 0 or "Failed to load library" in done.stdout + done.stderr
-        report = json.loads(start(f"cudnnshim doctor --json {self.root}").stdout)
-        truth = "fails" if has_failed else "works"
-        assert (truth, report["verdict"]) == (expected, expected), (done.stderr, report["findings"])
+        return done.returncode == 0 and "Failed to load library" not in done.stdout + done.stderr
+
+    def compare(self, expected, before=""):
+        """Returns the fixes, when the doctor and the framework both agree with `expected`."""
+        truth = "works" if self.works(before) else "fails"
+        report = json.loads(self.start(f"{before}cudnnshim doctor --json {self.root}").stdout)
+        assert (truth, report["verdict"]) == (expected, expected), report["findings"]
         return [each["fix"] for each in report["findings"] if each["severity"] == "problem"]
+
+    def fix(self):
+        """It fetches with the real pip, into a store that only it is told of."""
+        done = self.start(f"CUDNNSHIM_STORE={BUILD}/env/store cudnnshim fix --yes {self.root}")
+        assert done.returncode == 0, done.stdout + done.stderr
+        return "changed" if "The plan:" in done.stdout else "healthy"
+
+    def repair(self):
+        self.compare("fails")
+        assert self.fix() == "changed"
+        self.compare("works")
+        assert self.fix() == "healthy"
 
 
 @pytest.fixture
@@ -76,7 +89,7 @@ def make():
         yield made
 
 
-@pytest.mark.parametrize(
+UNREACHED = pytest.mark.parametrize(
     ("framework", "source", "cuda"),
     [
         *(("onnxruntime", cuda, cuda) for cuda in (11, 12, 13)),
@@ -85,10 +98,35 @@ def make():
         ("cupy", 12, 12),
     ],
 )
-def test_wheels_that_it_does_not_reach_until_the_fix(make, framework, source, cuda):
+
+
+@UNREACHED
+def test_fix_gives_it_the_wheels_that_it_does_not_reach(make, framework, source, cuda):
+    make(framework, source, cuda).repair()
+
+
+@UNREACHED
+def test_so_does_run(make, framework, source, cuda):
+    assert make(framework, source, cuda).works("cudnnshim run -- ")
+
+
+@pytest.mark.parametrize("fault", ["its cuDNN is too old", "a wheel is gone"])
+@pytest.mark.parametrize("framework", ["tensorflow", "jax", "torch"])
+def test_fix_fetches_what_is_lacking(make, framework, fault):
+    env = make(framework, 12)
+    assert env.fix() == "healthy"
+    if fault == "a wheel is gone":
+        env.remove("cufft")
+    else:
+        env.take_cudnn("9.2")
+        env.path = [wheels(11) / "nvidia/cublas/lib"]
+    env.repair()
+
+
+@UNREACHED
+def test_so_do_the_doctors_commands(make, framework, source, cuda):
     env = make(framework, source, cuda)
     fixes = env.compare("fails")
-    assert all(fix.startswith(("export ", "ln ", "cudnnshim install ")) for fix in fixes)
     assert not any(" pip " in fix for fix in fixes)
     env.compare("works", "".join(f"{fix} >&2 && " for fix in fixes))
 

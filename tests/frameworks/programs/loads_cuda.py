@@ -66,7 +66,8 @@ def paddle():
     import paddle
 
     assert paddle.base.core.cudnn_version() > 0
-    ctypes.CDLL("libcublas.so")  # As it does once it has a GPU.
+    own = ctypes.CDLL(folder_of("paddle") / "libs/libphi.so")
+    assert own._ZN3phi7dynload18GetCublasDsoHandleEv()  # As it does once it has a GPU.
 
 
 def torch():

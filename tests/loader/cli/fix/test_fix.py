@@ -87,6 +87,25 @@ def tensorflow(user, release, oldest):
     return *command[:-1], file
 
 
+def test_a_cudnn_that_a_loaded_framework_refuses_is_not_taken_for_ctypes(user):
+    python, *_, client = tensorflow(user, NINE, "9.5")
+    library(client, "", "-Wl,-rpath,$ORIGIN/../nvidia/cudnn/lib")
+    put_all(NINE._replace(minor=2), python.parents[1] / PACKAGES / "nvidia/cudnn/lib")
+    user.fix(python, check=True)
+    ask = f"from ctypes import *; CDLL('{client}'); print(CDLL('libcudnn.so.9').cudnnGetVersion())"
+    assert user.run(python, "-c", ask).stdout == "91600\n"
+
+
+def test_a_framework_is_served_at_the_first_of_its_packages(user):
+    """JAX's Python code loads jaxlib, and that opens the plugin."""
+    python, *_, client = user.package(NINE, name="jax_plugins/xla_cuda12")
+    plugin, packages = client.rename(client.with_name("xla_cuda_plugin.so")), client.parents[2]
+    code = f'void* dlopen(); int fails(void) {{ return !dlopen("{plugin}", 2); }}'
+    opener = library(packages / "jaxlib/core.so", code)
+    user.fix(python, check=True)
+    user.run(python, "-c", f"import ctypes; exit(ctypes.CDLL('{opener}').fails())", check=True)
+
+
 @pytest.mark.parametrize(
     ("gpu", "driver", "release", "oldest", "conflict"),
     [
