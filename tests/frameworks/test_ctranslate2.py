@@ -34,7 +34,7 @@ def test_alone_it_aborts_and_the_doctor_names_the_fix(python):
     assert done.returncode == -signal.SIGABRT
     assert "Could not load library libcudnn_ops_infer.so.8" in done.stdout + done.stderr
     doctor = run(python.with_name("cudnnshim"), "doctor", python, check=False)
-    assert (doctor.returncode, "&& cudnnshim install" in doctor.stdout) == (1, True)
+    assert (doctor.returncode, "cudnnshim install" in doctor.stdout) == (1, True)
     assert "bin/cudnnshim" not in doctor.stdout
 
 
@@ -50,5 +50,5 @@ def test_run_and_activate_work_too(python):
 
 def test_the_encoder_agrees_with_the_cpu(gpu, installed):
     run(installed, "-m", "pip", "install", "nvidia-cublas-cu12==12.*")
-    cublas = installed.parents[1] / PACKAGES / "nvidia/cublas/lib"
-    assert float(answers(run(installed, PROGRAM, gpu, LD_LIBRARY_PATH=cublas))["error"]) < 1e-2
+    run(installed.with_name("cudnnshim"), "install", installed.parents[1])
+    assert float(answers(run(installed, PROGRAM, gpu))["error"]) < 1e-2

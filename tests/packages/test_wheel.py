@@ -1,6 +1,7 @@
 """The Linux wheel, installed by pip: the command, and activate()."""
 
 import os
+import shutil
 import signal
 import sys
 
@@ -17,7 +18,7 @@ from harness import (
     real,
     run,
 )
-from shipped import environment, git_url, package, venv_with
+from shipped import environment, package, venv_with
 
 pytestmark = pytest.mark.packages
 WHEEL = "_x86_64.whl"
@@ -71,12 +72,10 @@ def test_from_the_wheel_on_the_newest_python(old, tmp_path):
     expect_command_and_activate(with_cudnn(python), old, tmp_path)
 
 
-def test_built_from_a_git_url_by_a_new_python_it_installs_in_an_old_one(old, tmp_path):
-    """The README's commands for a Python that cannot build it."""
-    url = "git+" + git_url(tmp_path / "cudnnshim.git")
-    quickly = {"CMAKE_ARGS": "-DCMAKE_CXX_FLAGS_RELEASE=-O0", "timeout": 1800}
-    run(sys.executable, "-m", "pip", "wheel", url, "-w", tmp_path / "dist", **quickly)
-    (wheel,) = (tmp_path / "dist").iterdir()
+def test_the_pip_of_python_3_5_takes_what_a_newer_one_builds(old, tmp_path):
+    """test_readme.py builds from source, and sees this tag."""
+    name = package(WHEEL).name.replace("manylinux_2_28", "linux")
+    wheel = shutil.copy(package(WHEEL), tmp_path / name)
     python = venv_with(tmp_path / "venv", wheel, base=environment("theano-0.9") / "bin/python3.5")
     expect_command_and_activate(with_cudnn(python), old, tmp_path)
 

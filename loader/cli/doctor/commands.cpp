@@ -81,7 +81,7 @@ class CommandLine {
     add(setting_for_shell("CUDNNSHIM_VERSION", {a.version.text()}, false));
   }
   void operator()(const action::InstallShim& a) {
-    if (a.is_for_some_clients) return leave_to_fix();
+    if (a.is_for_some_clients || is_left_to_fix_) return leave_to_fix();
     add(own_command(a.cudnn.empty() ? "install" : "install --cudnn " + for_shell(a.cudnn),
                     target_));
   }
@@ -101,7 +101,10 @@ class CommandLine {
   }
 
   // For what has no command of its own here.
-  void leave_to_fix() { add(own_command("fix", target_)); }
+  void leave_to_fix() {
+    is_left_to_fix_ = true;
+    add(own_command("fix", target_));
+  }
 
   [[nodiscard]] bool is_uvs() const { return !has_own_pip(target_) && program_on_path("uv"); }
 
@@ -118,6 +121,7 @@ class CommandLine {
   size_t open_install_ = 0;  // The step, counted from 1, that can take more packages.
   std::vector<os::Path> added_folders_;
   bool has_run_ = false;
+  bool is_left_to_fix_ = false;
 };
 
 }  // namespace

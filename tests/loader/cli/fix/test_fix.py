@@ -77,6 +77,12 @@ def test_where_a_mirror_has_no_sound_release_it_takes_one_that_runs_and_warns(us
     assert "9.10.0.1" in user.stored().values()
 
 
+def test_with_no_pip_the_doctor_leaves_it_all_to_fix(user):
+    user.has()
+    fixes = {each["fix"] for each in user.problems(user.program(NINE))}
+    assert fixes == {f"{TOOL} fix ~/app/prog"}
+
+
 def tensorflow(user, release, oldest):
     command = user.package(release, f'-DOPENS="libcudnn.so.{release.major}"', name="tensorflow")
     file = command[-1].rename(command[-1].with_name("libtensorflow_framework.so.2"))
