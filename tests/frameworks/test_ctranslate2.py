@@ -33,9 +33,8 @@ def test_alone_it_aborts_and_the_doctor_names_the_fix(python):
     done = run(python, PROGRAM, check=False)
     assert done.returncode == -signal.SIGABRT
     assert "Could not load library libcudnn_ops_infer.so.8" in done.stdout + done.stderr
-    doctor = run(python.with_name("cudnnshim"), "doctor", python, check=False)
-    assert (doctor.returncode, "cudnnshim install" in doctor.stdout) == (1, True)
-    assert "bin/cudnnshim" not in doctor.stdout
+    doctor = run("cudnnshim", "doctor", python, check=False, PATH=python.parent)
+    assert (doctor.returncode, " cudnnshim install" in doctor.stdout) == (1, True)
 
 
 def test_after_one_install_it_works_with_no_variable(installed):

@@ -41,9 +41,8 @@ def steps(prompt):
 
 
 def expect(shown, said):
-    """Three dots stand for some lines, or within a line for some words."""
-    lines = [re.escape(line).replace(r"\.\.\.", ".*") + "\n" for line in shown.splitlines()]
-    assert re.fullmatch("".join(r"(.*\n)*?" if each == ".*\n" else each for each in lines), said)
+    """Three dots stand for some lines."""
+    assert re.fullmatch(r"(.*\n)*".join(map(re.escape, shown.split("...\n"))), said), said
 
 
 def test_on_linux(tmp_path):

@@ -14,6 +14,7 @@ from harness import (
     answers,
     build_client,
     healthy,
+    library,
     link_copy,
     mapped,
     windows,
@@ -82,6 +83,15 @@ def test_activate_gives_an_extension_the_cudnn_that_is_not_installed(root, tmp_p
     old = extension(tmp_path)
     assert "Could not find module" in python(root, CALL, old, check=False).stderr
     expect_on_the_venvs_wheel(root, python(root, ACTIVATE + CALL, old))
+
+
+def test_activate_gives_an_extension_the_library_of_a_wheel(root, tmp_path):
+    fft = root / "Lib/site-packages/nvidia/cufft/bin/cufft64_11.dll"
+    library(fft, "int used(void) { return 0; }", compiler=MINGW)
+    code = "int used(void); int main(void) { return used(); }"
+    client = windows(library(tmp_path / "fft.pyd", code, fft, compiler=MINGW))
+    assert "Could not find module" in python(root, CALL, client, check=False).stderr
+    assert python(root, ACTIVATE + CALL, client).stderr == ""
 
 
 @pytest.mark.parametrize("by_path", [False, True])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, joined, link_copy, real, run, tool
-from shipped import environment
+from shipped import environment, package
 
 PROGRAM = ROOT / "tests/frameworks/programs/loads_cuda.py"
 FRAMEWORKS = ("onnxruntime", "ctranslate2", "tensorflow", "jax", "paddle", "torch", "cupy")
@@ -108,6 +108,14 @@ def test_fix_gives_it_the_wheels_that_it_does_not_reach(make, framework, source,
 @UNREACHED
 def test_so_does_run(make, framework, source, cuda):
     assert make(framework, source, cuda).works("cudnnshim run -- ")
+
+
+@UNREACHED
+def test_so_does_activate(make, framework, source, cuda):
+    env = make(framework, source, cuda)
+    shutil.unpack_archive(package("_x86_64.whl"), env.packages, "zip")
+    (env.packages / "sitecustomize.py").write_text("import cudnnshim; cudnnshim.activate()")
+    assert env.works()
 
 
 @pytest.mark.parametrize("fault", ["its cuDNN is too old", "a wheel is gone"])
