@@ -32,6 +32,8 @@ void serve_by_auditor(const std::set<int>& served) {
 
 void put_in_front_by_preload(const Levels& levels) {
   const os::Path& root = plain_root();
+  // AddressSanitizer ends a program in which it is not first. These replace nothing of its own.
+  put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
   if (!levels.has_stepped_aside) put_first("LD_PRELOAD", root / "libwatch.so");
   // The oldest level ends up first: its clients may have no symbol versions, by which the others
   // find their own.

@@ -187,6 +187,10 @@ def test_a_program_with_much_static_tls_starts(tmp_path, size):
     assert served("env", f"LD_PRELOAD={large}", script, "a").stdout == f"{tmp_path}/venv ['a']\n"
 
 
+def test_a_program_with_address_sanitizer_starts(tmp_path):
+    served(program(tmp_path / "app", "", "-fsanitize=address"))
+
+
 def test_a_crash_in_cudnn_is_still_contained(tmp_path):
     call = 'dlsym(dlopen("libcudnn.so.8", RTLD_NOW), "cudnnSetTensor4dDescriptor")'
     app = program(tmp_path / "app", f"if (!((int (*)()){call})(8L, 0, 0, 1, 1, 1, 1)) return 1")
