@@ -40,8 +40,8 @@ constexpr auto criteria = std::to_array<Criterion>({
     // Without a driver, cuBLAS is never reached.
     {"has its cuBLAS",
      [](C c) -> int {
-       return c.it.missing_cublas.empty() || c.needs.gpus.cuda_major == 0 || c.it.is_shipped ||
-              c.it.is_loaded;
+       return c.it.missing_cublas.empty() || c.needs.gpus.cuda_major == 0 ||
+              (c.it.is_shipped && c.is_own_major) || c.it.is_loaded;
      }},
     {"is earlier in CUDNNSHIM_PATH", [](C c) { return -c.it.entry; }},
     {"is the major that the program was built for", [](C c) -> int { return c.is_own_major; }},

@@ -62,8 +62,11 @@ def test_the_files_need_only_windows_and_each_other(files):
         assert others <= {"kernel32.dll", "advapi32.dll", "shell32.dll", "ntdll.dll"}, name
 
 
-def test_the_helper_exports_its_one_function(root):
-    assert dll_exports(root / "lib/cudnnshim/activate.dll") == {"cudnnshimActivate"}
+def test_the_helper_exports_only_its_functions(root):
+    assert dll_exports(root / "lib/cudnnshim/activate.dll") == {
+        "cudnnshimActivate",
+        "cudnnshimBeforeLoading",
+    }
 
 
 def test_the_shims_files_are_not_taken_for_cudnn(root, files, linked_for):

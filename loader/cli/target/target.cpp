@@ -7,6 +7,7 @@
 #include "loader/cli/target/environment.h"
 #include "loader/cli/target/scan.h"
 #include "loader/formats/bounded_file.h"
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/listing.h"
@@ -58,10 +59,16 @@ os::Path python_of(const os::Path& file, Reading reading) {
              : os::Path();
 }
 
-bool has_client_in(const Target& target, const os::Path& project) {
-  return std::ranges::any_of(target.clients, [&](const Client& client) {
-    return is_inside(client.library.file, project) && !is_inside(client.library.file, target.path);
-  });
+// Whether the environment alone would be another target.
+bool has_more_in(const Target& target, const os::Path& project) {
+  const auto is_its_own = [&](const os::Path& file) {
+    return is_inside(file, project) && !is_inside(file, target.path);
+  };
+  return std::ranges::any_of(target.clients,
+                             [&](auto& each) { return is_its_own(each.library.file); }) ||
+         std::ranges::any_of(target.binaries, [&](auto& each) {
+           return loader::is_nvidias(each.first) && is_its_own(each.second.file);
+         });
 }
 
 Target file_target(const os::Path& file, Reading reading) {
@@ -76,7 +83,7 @@ Target file_target(const os::Path& file, Reading reading) {
                              !is_open_to_strangers(folder) && !is_inside(with_home("~"), folder);
     if (auto target = read_environment(python, reading, has_project ? folder : os::Path())) {
       if (is_script || python != file) target->script = file;
-      if (has_project && has_client_in(*target, folder)) target->project = file;
+      if (has_project && has_more_in(*target, folder)) target->project = file;
       return std::move(*target);
     }
   }
@@ -156,7 +163,7 @@ Target find_target(const std::string& typed, Reading reading) {
   const std::vector<os::Path> inside = environments_in(path);
   if (inside.empty() || !python_version(path).empty()) return read_target(path, reading);
   Target target = read_environment(inside[0], reading, canonical(path)).value();
-  if (has_client_in(target, canonical(path))) target.project = path;
+  if (has_more_in(target, canonical(path))) target.project = path;
   for (const os::Path& other : std::span(inside).subspan(1)) {
     if (is_same(other, inside[0])) continue;
     target.unread.push_back({other, "it is another environment, which needs a doctor of its own"});

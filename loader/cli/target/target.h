@@ -50,7 +50,7 @@ struct Target {
 
   loader::Python python;
   os::Path interpreter, script;
-  os::Path project;  // The script or folder by which it was named, if that has clients of its own.
+  os::Path project;  // The script or folder that was named, if it has clients or CUDA libraries.
   std::vector<os::Path> loaded_at_start, dll_folders;  // By the interpreter's start-up files.
 
   std::vector<std::string> command;

@@ -7,6 +7,7 @@ import pytest
 from fixing import EIGHT, KIT, NINE, OLD_NINE, client_flags, put_all
 from harness import BASE_PYTHON, PACKAGES, TOOL, library, link_copy, real
 from install_tools import RECORD, snapshot
+from shipped import environment
 from stand_ins import PARTS, put
 
 MAPS = "print(open('/proc/self/maps').read())"
@@ -39,6 +40,18 @@ def test_only_the_python_that_comes_to_the_client_loads_its_companions(user):
     moved.rename(user.home / "env")
     user.run(TOOL, "uninstall", python, check=True)
     assert snapshot(user.home) == before
+
+
+@pytest.mark.packages
+@pytest.mark.parametrize("name", ["theano-0.9", "python-newest"])
+def test_python_3_5_and_the_newest_load_them_too(user, name):
+    user.run(environment(name) / "bin/python", "-m", "venv", "--without-pip", "env", check=True)
+    (packages,) = user.home.glob("env/lib/python3*/site-packages")
+    python, *words, _ = user.package(NINE)
+    client = put(KIT.build("libnet.so", *client_flags(NINE)), packages / "net")
+    put_all(NINE, packages / "nvidia/cudnn/lib")
+    install(user, python)
+    assert user.run(python, *words, client).returncode == 0
 
 
 @pytest.mark.parametrize("is_python", [True, False])

@@ -100,9 +100,11 @@ def test_on_windows_a_bundled_front_gets_parts_and_a_whole_cudnn_beside_gets_a_w
     program = windows(build_client(tmp_path / "app.exe", 8, compiler=MINGW))
     for beside in ([], ["cudnn64_8.dll"]):
         for name in beside:
-            (tmp_path / name).symlink_to(EIGHT_DLLS / name)
+            shutil.copy(EIGHT_DLLS / name, tmp_path)
         done = windows_tool("run", "--", program, path=[NINE_DLLS])
         assert (answers(done), done.stderr) == (healthy(8907), "")
+    done = windows_tool("run", "--", program, path=[EIGHT_DLLS])
+    assert (answers(done), "bypasses the shim" in done.stderr) == (healthy(8904), True)
     for part in EIGHT_DLLS.glob("cudnn_*"):
         (tmp_path / part.name).symlink_to(part)
     assert "bypasses the shim" in windows_tool("run", "--", program).stderr

@@ -254,10 +254,10 @@ def has_all_that_it_needs(set_up):
     )
 
 
-def start_generated(root, sample, is_windows):
+def start_generated(root, sample, is_windows, also=()):
     tally, faults = Counter(), []
     command = BUILD / "windows/stage/bin/cudnnshim.exe" if is_windows else TOOL
-    for seed in range(int(os.environ.get("RUN_SET_UPS", sample))):
+    for seed in sorted({*range(int(os.environ.get("RUN_SET_UPS", sample))), *also}):
         set_up = SetUp(seed, root / str(seed), is_windows)
         works_alone = set_up.start(*set_up.program).returncode == 0
         if not works_alone and not has_all_that_it_needs(set_up):
@@ -267,7 +267,9 @@ def start_generated(root, sample, is_windows):
         for launcher in [[]] if is_windows else [[], ["env"]]:
             words = map(set_up.shown, set_up.program)
             done = set_up.start(command, "run", "--", *launcher, *words)
-            if done.returncode != 0:
+            # Windows prefers a broken cuDNN that lies beside the client.
+            is_referred = is_windows and not works_alone and "`cudnnshim install`" in done.stderr
+            if done.returncode != 0 and not is_referred:
                 faults.append(f"seed {seed} {launcher}: {done.stderr}\n{set_up.facts}")
     print(dict(tally))
     assert not faults, "\n\n".join(faults).replace(str(root), "")
@@ -275,7 +277,13 @@ def start_generated(root, sample, is_windows):
 
 
 def test_generated_set_ups_start(tmp_path):
-    start_generated(tmp_path, 12, is_windows=False)
+    # That one ships a cuDNN of another major, without its cuBLAS.
+    start_generated(tmp_path, 12, is_windows=False, also=[55])
+
+
+@pytest.mark.windows
+def test_generated_set_ups_start_under_wine(tmp_path):
+    start_generated(tmp_path, 4, is_windows=True)
 
 
 @pytest.mark.windows

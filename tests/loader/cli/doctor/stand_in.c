@@ -118,6 +118,7 @@ static int any_is_not(const char** names, int release) {
 long cudnnGetVersion(void) { return CALL(part(BASE_PART), "cudnnGetVersion"); }
 int cudnnCreate(void** handle) {
   void* base = part(BASE_PART);
+  if (FIND(base, "release") == NULL) return (int)CALL(base, "cudnnCreate", handle); /* The shim. */
   return any_is_not(parts, (int)CALL(base, "release")) || (int)CALL(base, "start", handle);
 }
 #endif

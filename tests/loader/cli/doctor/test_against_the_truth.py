@@ -47,10 +47,12 @@ def disagreements(set_up, tally):
             yield f"{fixes} left {after.stderr}"
 
 
-def compare(root, sample, is_windows=False):
+def compare(root, sample, is_windows=False, also=()):
     tally, faults = Counter(), []
     first = int(os.environ.get("DOCTOR_FIRST_SEED", "0"))
-    for seed in range(first, first + int(os.environ.get("DOCTOR_SET_UPS", sample))):
+    for seed in sorted(
+        {*range(first, first + int(os.environ.get("DOCTOR_SET_UPS", sample))), *also}
+    ):
         set_up = SetUp(seed, root / str(seed), is_windows)
         faults += [f"seed {seed}: {each}\n{set_up.facts}" for each in disagreements(set_up, tally)]
     print(dict(tally))
@@ -59,7 +61,7 @@ def compare(root, sample, is_windows=False):
 
 
 def test_on_linux(tmp_path):
-    compare(tmp_path, 8)
+    compare(tmp_path, 8, also=[205])  # Its CUDA runtime lies beside the script.
 
 
 @pytest.mark.windows
