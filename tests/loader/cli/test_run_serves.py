@@ -283,7 +283,8 @@ def test_generated_set_ups_start(tmp_path):
 
 @pytest.mark.windows
 def test_generated_set_ups_start_under_wine(tmp_path):
-    start_generated(tmp_path, 4, is_windows=True)
+    # Those have the front of cuDNN 8 beside them, and the parts of 9 or of 8 elsewhere.
+    start_generated(tmp_path, 2, is_windows=True, also=[26, 59])
 
 
 @pytest.mark.windows
