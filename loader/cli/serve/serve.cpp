@@ -1,5 +1,5 @@
-// Answers one request for a library in a process of `cudnnshim run`. loader/os/serve_linux.c starts
-// it, and says what the arguments and the answer are.
+// Answers one request for a library in a process of `cudnnshim run`. The auditor in loader/os/
+// starts it, and says what the arguments and the answer are.
 #include <algorithm>
 #include <cstdio>
 #include <span>
