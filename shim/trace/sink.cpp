@@ -135,31 +135,37 @@ class Sink {
 
 constinit Lazy<Sink> own;
 
+// Only the copy whose functions are shared gets here, and only one thread opens the file. A loser
+// of either race would close a descriptor of it, and that ends the process's lock on it.
+Sink& own_sink() {
+  if (Sink* sink = own.peek()) return *sink;
+  std::unique_lock lock(sink_mutex);
+  if (Sink* sink = own.peek()) return *sink;
+  Sink& sink = own.get();
+  lock.unlock();
+  os::in_forked_child([] { own.peek()->start_in_child(); });
+  if (!sink.problem().empty()) log(LogLevel::warn, "CUDNNSHIM_TRACE_FILE: " + sink.problem());
+  return sink;
+}
+
 // The copy that writes has set the host's state aside already. A crash handler has not.
-constexpr TraceSink own_functions{
-    [](const char* text, size_t size) {
-      try {
-        own.peek()->write({text, size});
-      } catch (const std::exception&) {
-        return;  // It must not reach another copy's C++ runtime.
-      }
-    },
-    [](bool is_last) { best_effort([&] { own.peek()->flush(is_last); }); }};
+constexpr TraceSink own_functions{[](const char* text, size_t size) {
+                                    try {
+                                      own_sink().write({text, size});
+                                    } catch (const std::exception&) {
+                                      return;  // It must not reach another copy's C++ runtime.
+                                    }
+                                  },
+                                  [](bool is_last) {
+                                    if (Sink* sink = own.peek())
+                                      best_effort([&] { sink->flush(is_last); });
+                                  }};
 
 const TraceSink& shared_sink() {
   std::atomic<const TraceSink*>& shared = shared_state().trace;
   const TraceSink* first = shared.load(std::memory_order_acquire);
-  if (first != nullptr) return *first;
-  {
-    // A thread that lost a race would close its file, and that ends the process's lock on it.
-    const std::lock_guard lock(sink_mutex);
-    own.get([] { return std::make_unique<Sink>(); });
-  }
-  const Sink& sink = *own.peek();
-  if (!shared.compare_exchange_strong(first, &own_functions)) return *first;
-  os::in_forked_child([] { own.peek()->start_in_child(); });
-  if (!sink.problem().empty()) log(LogLevel::warn, "CUDNNSHIM_TRACE_FILE: " + sink.problem());
-  return own_functions;
+  const bool is_ours = first == nullptr && shared.compare_exchange_strong(first, &own_functions);
+  return is_ours ? own_functions : *first;
 }
 
 }  // namespace

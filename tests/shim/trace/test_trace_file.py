@@ -38,13 +38,15 @@ def test_threads_and_two_levels_share_a_file_without_loss_or_mixing(tmp_path, ki
     assert list(Counter(threads).values()) == 8 * [501]
 
 
-def test_processes_that_share_a_file_leave_one_json_array(tmp_path):
+@pytest.mark.parametrize("attempt", range(6))
+def test_processes_that_share_a_file_leave_one_json_array(tmp_path, attempt):
+    """In each, two levels race to open it."""
     variables = {"CUDNNSHIM_TRACE": "json", "CUDNNSHIM_TRACE_FILE": tmp_path / "all.json"}
     variables["CUDNNSHIM_PATH"] = real(9)
-    for process in [subprocess.Popen([TRACED, "threads"], env=variables) for _ in range(3)]:
+    for process in [subprocess.Popen([TRACED, "threads"], env=variables) for _ in range(6)]:
         assert process.wait() == 0
     events = json.loads((tmp_path / "all.json").read_text())
-    assert list(Counter(event["pid"] for event in events).values()) == 3 * [8 * 501 + 2]
+    assert list(Counter(event["pid"] for event in events).values()) == 6 * [8 * 501 + 2]
 
 
 @pytest.mark.parametrize(
