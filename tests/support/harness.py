@@ -35,8 +35,11 @@ def environment_for(variables):
 
 
 def run(*command, cwd=None, check=True, timeout=300, **variables):
+    words = list(map(str, command))
+    # Tests paste the doctor's commands, and a wrong diagnosis could restart this machine.
+    assert not any("sudo " in word for word in words), words
     done = subprocess.run(
-        list(map(str, command)),
+        words,
         env=environment_for(variables),
         cwd=cwd,
         capture_output=True,
