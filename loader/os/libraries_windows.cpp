@@ -44,6 +44,8 @@ void for_each_module(Visit visit) {
       FreeLibrary(module);
     }
   }
+  // Of two DLLs with one name, Windows gives the first, but Wine the one that was looked at last.
+  GetModuleHandleW(L"kernel32.dll");
 }
 
 std::string explained(DWORD error) {

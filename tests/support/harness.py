@@ -116,7 +116,8 @@ def build_client(file, level, *flags, front=None, compiler="cc"):
     """clients/linked.c, linked to a level's front, or to the one given."""
     root = BUILD / f"{'linux' if compiler == 'cc' else 'windows'}/stage/lib/cudnnshim/v{level}"
     file.parent.mkdir(parents=True, exist_ok=True)
-    link = [front] if front else [f"-L{root}/lib", "-lcudnn"]
+    # MinGW orders imports by their libraries' paths. "/." puts ours first wherever the checkout is.
+    link = [front] if front else [f"-L/.{root}/lib", "-lcudnn"]
     run(compiler, CLIENT, f"-I{BUILD}/linux/generated/v{level}/include", *link, *flags, "-o", file)
     return file
 
