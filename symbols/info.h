@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -13,10 +14,13 @@ namespace cudnnshim {
 enum class Role : uint8_t {
   answers,   // Its pointers to non-const are outputs.
   releases,  // It succeeds after a crash, so that the client can unwind and save its work.
+  creates,   // It makes a handle or a descriptor.
+  sets_up,   // It changes the one that is its first argument.
   creates_handle,
   destroys_handle,
   convolves,
   computes,      // It queues work on its stream, or on its handle's.
+  updates,       // It changes its output, and keeps some of what that has held.
   builds_graph,  // From these calls the summary learns what a plan of the graph API does.
   creates_graph_part,
   sets_attribute,
@@ -49,6 +53,14 @@ class EnumInfo {
       if (each.value == value && (each.levels >> level & 1U) != 0) return each.name;
     }
     return nullptr;
+  }
+
+  // At any level.
+  [[nodiscard]] std::optional<int> value(std::string_view name) const {
+    for (const Enumerator& each : all_) {
+      if (each.name == name) return each.value;
+    }
+    return std::nullopt;
   }
 
  private:
@@ -93,6 +105,14 @@ struct Count {
   int8_t number = 0;  // What to take from a value, or which dimension.
 };
 
+// What tells how far an output in device memory reaches.
+struct Filling {
+  enum class By : uint8_t { nothing, tensor, filter, rnn_data, sequence_data, steps, batch, bytes };
+
+  By by = By::nothing;
+  int8_t argument = -1;
+};
+
 struct ParameterInfo {
   std::string_view name;
   ValueInfo value;
@@ -101,6 +121,7 @@ struct ParameterInfo {
   bool is_length;
   int8_t typed_by;  // The argument that gives the type of elements, a scale or a datum, or -1.
   std::array<Count, 2> counts;  // An array is as long as the least of these.
+  Filling filling;
 };
 
 struct Getter {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -32,6 +32,15 @@ MEANINGS = ("address", "input", "scale", "datum", "filled", *ARRAYS, *OUTPUTS)
 # The types of the arguments that can say what type another has.
 ATTRIBUTE_TYPES = ("cudnnBackendAttributeType_t",)
 DATA_TYPES = ("cudnnDataType_t", "cudnnTensorDescriptor_t", "cudnnFilterDescriptor_t")
+# The names of `Filling::By` in info.h, by the type of the argument that tells an output's extent.
+EXTENTS = {
+    "cudnnTensorDescriptor_t": "tensor",
+    "cudnnFilterDescriptor_t": "filter",
+    "cudnnRNNDataDescriptor_t": "rnn_data",
+    "cudnnSeqDataDescriptor_t": "sequence_data",
+    "cudnnTensorDescriptor_t *": "steps",
+    "size_t": "bytes",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,7 @@ class Meaning:
     is_length: bool = False
     typed_by: int = -1
     counts: tuple[Count, ...] = ()
+    filling: tuple[str, int] = ("nothing", -1)
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,7 @@ class Meanings:
         self._rules: list[Rule] = []
         self._typedefs = api.typedefs
         self._algorithms: dict[str, str] = {}
+        self._results: list[tuple[str, list[str]]] = []
         self.getters: dict[str, list[Getter]] = {}
         self.elements: dict[str, Value] = {}
         read_lines(registry.folder / "arguments.txt", self._take_line)
@@ -131,6 +142,8 @@ class Meanings:
             self.getters.setdefault(second, []).append(getter)
         elif first == "performance":
             self._algorithms[second] = rest
+        elif first == "result":
+            self._results += [(glob, rest.split(",")) for glob in second.split(",")]
         elif first == "element":
             self.elements[second] = self.value_of(rest)
         else:
@@ -168,6 +181,29 @@ class Meanings:
         return Meaning(Value("string") if is_text else self.value_of(function.result))
 
     def of(self, function: Function, parameter: Parameter) -> Meaning:
+        return replace(self._shown(function, parameter), filling=self._filling(function, parameter))
+
+    def _filling(self, function: Function, parameter: Parameter) -> tuple[str, int]:
+        roles = self.roles_of(function)
+        if "computes" not in roles or "answers" in roles or not parameter.type.endswith("void *"):
+            return Meaning.filling
+        names = [each.name for each in function.parameters]
+        types = [each.type.removeprefix("const ") for each in function.parameters]
+        listed = [
+            e for glob, all_ in self._results if fnmatchcase(parameter.name, glob) for e in all_
+        ]
+        for extent in listed:
+            if extent == "nothing":
+                return Meaning.filling
+            if (name := extent.removesuffix("[1]")) in names:
+                index = names.index(name)
+                return (EXTENTS[types[index]] if name == extent else "batch", index)
+        before = names.index(parameter.name) - 1
+        if parameter.type == "void *" and types[before] in EXTENTS.keys() - {"size_t"}:
+            return (EXTENTS[types[before]], before)
+        return Meaning.filling
+
+    def _shown(self, function: Function, parameter: Parameter) -> Meaning:
         rule = next((rule for rule in self._rules if rule.matches(function, parameter)), None)
         said = rule.meaning if rule else ""
         if not parameter.type.endswith("*"):

@@ -60,6 +60,7 @@ class Planner:
         self._apis = {level: registry.api(level) for level in LEVELS}
         self._exports = {level: registry.exports(level) for level in LEVELS}
         self._listed: dict[tuple[str, str, int], Treatment] = {}
+        self._watched: dict[tuple[str, str, int], Treatment] = {}
         self._problems: list[str] = []
         read_lines(registry.folder / "treatments.txt", self._take_line)
 
@@ -78,15 +79,16 @@ class Planner:
         treatment = Treatment(
             "adapt" if kind == "wrap" else kind, "".join(detail), kind in ("own", "wrap")
         )
+        table = self._watched if kind == "watch" else self._listed
         for span in levels.split(","):
             numbers = set() if span == EXTENDED else parse_levels(span)
             if any(name not in self._exports[level] for level in numbers):
                 raise ValueError(f"not every level in {span} has {name}")
             for level in [str(number) for number in numbers] or [EXTENDED]:
                 for backend in parse_levels(backends):
-                    if (name, level, backend) in self._listed:
+                    if (name, level, backend) in table:
                         raise ValueError(f"{name} is treated twice at level {level} on {backend}")
-                    self._listed[name, level, backend] = treatment
+                    table[name, level, backend] = treatment
 
     def _library(self, level: int, extended: bool) -> Library:
         declared_at = dict.fromkeys(self._exports[level], level)
@@ -96,10 +98,9 @@ class Planner:
         for name, source in sorted(declared_at.items()):
             treatments = {b: self._treat(name, source, b, extended) for b in backends_of(level)}
             watchers = {
-                b: self._listed[name, str(source), b].detail
+                b: self._watched[name, str(source), b].detail
                 for b, treatment in treatments.items()
-                if treatment == FORWARD
-                and self._listed.get((name, str(source), b), FORWARD).kind == "watch"
+                if treatment == FORWARD and (name, str(source), b) in self._watched
             }
             exports[name] = Export(self._exports[source][name], source, treatments, watchers)
         return Library(level, extended, exports)
@@ -117,7 +118,7 @@ class Planner:
             return self._listed[name, EXTENDED, backend]
         listed = self._listed.get((name, str(level), backend))
         # On its own major a level forwards everything, so that the shim changes nothing there.
-        if listed and listed.kind != "watch" and (listed.is_universal or level != backend):
+        if listed and (listed.is_universal or level != backend):
             if listed.kind != "rename":
                 return listed
         elif level > backend and name not in self._exports[backend]:

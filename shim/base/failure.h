@@ -20,6 +20,12 @@ class Failure : public std::runtime_error {
   Status status_;
 };
 
+// Without the shim, the program would not have started or would have died here.
+class Unavailable : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 inline void check(Status status) {
   if (status != CUDNN_STATUS_SUCCESS) throw Failure(status);
 }

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <concepts>
+#include <cstring>
 #include <string_view>
 
 namespace cudnnshim {
@@ -13,6 +14,31 @@ namespace cudnnshim {
 using LineBuffer = fmt::basic_memory_buffer<char, 3000>;
 
 inline std::string_view view(const LineBuffer& text) { return {text.data(), text.size()}; }
+
+template <size_t width>
+[[gnu::always_inline]] inline void copy_both_ends(char* to, std::string_view piece) {
+  std::memcpy(to, piece.data(), width);
+  std::memcpy(to + piece.size() - width, piece.data() + piece.size() - width, width);
+}
+
+// Returns the end of the copy. Most pieces of a line are too short to be worth a call of memcpy.
+[[gnu::always_inline]] inline char* copy_piece(char* to, std::string_view piece) {
+  const size_t size = piece.size();
+  if (size == 1) {
+    *to = piece[0];
+  } else if (size > 32) {
+    std::memcpy(to, piece.data(), size);
+  } else if (size >= 16) {
+    copy_both_ends<16>(to, piece);
+  } else if (size >= 8) {
+    copy_both_ends<8>(to, piece);
+  } else if (size >= 4) {
+    copy_both_ends<4>(to, piece);
+  } else if (size != 0) {
+    copy_both_ends<2>(to, piece);
+  }
+  return to + size;
+}
 
 // `write` gets room for `most` characters, and returns the end of what it wrote. A traced call's
 // line has dozens of pieces, so a call for each would be most of its cost.
@@ -33,7 +59,7 @@ inline LineBuffer& operator<<(LineBuffer& text, char c) {
 [[gnu::always_inline]] inline LineBuffer& operator<<(LineBuffer& text, std::string_view more) {
   const size_t size = text.size();
   text.resize(size + more.size());
-  std::char_traits<char>::copy(text.data() + size, more.data(), more.size());
+  copy_piece(text.data() + size, more);
   return text;
 }
 

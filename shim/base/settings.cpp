@@ -69,7 +69,7 @@ Settings read_settings(const Environment& environment) {
                  {"json", TraceFormat::json},
                  {"summary", TraceFormat::summary},
                  {"errors", TraceFormat::errors}});
-  reader.choose("CUDNNSHIM_TRACE_BUFFER", result.trace_buffer, {{"off", false}, {"on", true}});
+  reader.choose("CUDNNSHIM_TRACE_BUFFER", result.may_map_trace, {{"off", false}, {"on", true}});
   reader.choose("CUDNNSHIM_SYNC", result.sync, {{"off", false}, {"on", true}});
   reader.choose("CUDNNSHIM_GUARD", result.guard,
                 {{"off", GuardMode::off}, {"on", GuardMode::on}, {"fatal", GuardMode::fatal}});

@@ -24,7 +24,7 @@ struct Settings {
   TraceFormat trace = TraceFormat::off;
   std::string trace_file;
   std::vector<std::string> trace_filter;
-  bool trace_buffer = false;
+  bool may_map_trace = true;
   bool sync = false;
   GuardMode guard = GuardMode::on;
   LogLevel log = LogLevel::warn;

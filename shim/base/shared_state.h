@@ -17,13 +17,15 @@ struct Fault {
 };
 
 struct TraceSink {
-  void (*write)(const char* text, size_t size);
-  // `is_last` makes all later writes go out at once.
-  void (*flush)(bool is_last);
+  void (*write)(const char* text, size_t size, uint64_t time);
+  // When the process may end: takes the spare room off the file, and makes no more.
+  void (*tidy)();
+  // For a handler of SIGBUS: whether that came from the trace's own mapping, and is now repaired.
+  bool (*repair)(const void* address);
 };
 
 struct SharedState {
-  static constexpr int version = 2;
+  static constexpr int version = 4;
 
   struct Copy {
     // Returns only if this thread is not in a call through that copy, or the crash is to be fatal.
@@ -40,6 +42,8 @@ struct SharedState {
   std::atomic<const Copy*> copies{nullptr};
   // One copy's signal handlers serve all, or they would take turns in going in front.
   std::atomic<void (*)()> put_handlers_in_front{nullptr};
+  // That copy's too, which alone knows the host's handlers. Whether one has repaired it.
+  std::atomic<bool (*)(int signal, void* info, void* context)> offer_to_host{nullptr};
   std::atomic<const TraceSink*> trace{nullptr};
   std::atomic<int> crash{none};
   std::array<char, 8192> crash_message{};

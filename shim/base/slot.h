@@ -17,6 +17,13 @@ enum class Binding : uint8_t {
   failing,     // There is no target: answer with the slot's `answer`.
 };
 
+// Why the shim, and not cuDNN, has made a call fail.
+enum class Undone : uint8_t {
+  no,
+  refused,
+  fatal_alone,  // A crash, or a missing cuDNN, sub-library or function.
+};
+
 // Assembly code reads the first three members.
 struct Slot {
   constexpr Slot(FunctionInfo info, os::Code general, Invoke invoke, os::Code fast)
@@ -38,8 +45,10 @@ struct Slot {
   const int function;
   const unsigned roles;
   std::atomic<Binding> binding{Binding::unbound};
+  std::atomic<bool> is_adapted{false};
   std::atomic<bool> is_traced{false};
   std::atomic<bool> has_logged{false};
+  std::atomic<Undone> undone{Undone::no};  // What the answer stands for.
   std::atomic<Status> answer{CUDNN_STATUS_SUCCESS};
 };
 

@@ -25,8 +25,6 @@ constexpr std::array by_old_number{
     CUDNN_STATUS_VERSION_MISMATCH,
 };
 
-constexpr int category_size = 1000;
-
 // One step towards a status that every level has.
 Status more_general(Status status) {
   switch (status) {
@@ -42,7 +40,7 @@ Status more_general(Status status) {
     case CUDNN_STATUS_RUNTIME_FP_OVERFLOW:
       return CUDNN_STATUS_EXECUTION_FAILED;
     default:
-      const auto category = static_cast<Status>(status / category_size * category_size);
+      const Status category = category_of(status);
       const bool has_category = category >= CUDNN_STATUS_BAD_PARAM && category != status;
       return has_category ? category : CUDNN_STATUS_INTERNAL_ERROR;
   }
@@ -53,6 +51,11 @@ Status more_general(Status status) {
 Status modern_status(Status any) {
   const auto number = static_cast<size_t>(any);
   return number < by_old_number.size() ? by_old_number[number] : any;
+}
+
+Status category_of(Status status) {
+  constexpr int category_size = 1000;
+  return static_cast<Status>(status / category_size * category_size);
 }
 
 Status status_at(int level, Status any) {

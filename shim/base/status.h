@@ -9,6 +9,8 @@ namespace cudnnshim {
 using Status = cudnnStatus_t;
 
 Status modern_status(Status any);
+// Of one of cuDNN 9's: the status without its detail.
+Status category_of(Status status);
 // The closest status that a level has.
 Status status_at(int level, Status any);
 

@@ -27,6 +27,7 @@ bool needs_backend(const Slot& slot) { return level_route(slot.function, 0).need
 
 void bind_after_crash(Slot& slot) {
   slot.answer = slot.has(Role::releases) ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR;
+  slot.undone = Undone::fatal_alone;
   slot.binding = Binding::failing;
   slot.entry = slot.general;
 }
@@ -39,11 +40,11 @@ void cut_off_backend() {
 }
 
 os::Code cheapest_entry(const Slot& slot) {
-  const GuardMode guard = settings().guard;
-  if (slot.is_traced || guard == GuardMode::fatal) return slot.general;
+  // An adapter looks at the call that is being recorded, which only the general way keeps true.
+  if (slot.is_traced || (slot.is_adapted && settings().traces_each_call())) return slot.general;
   const bool needs_result =
       slot.binding != Binding::direct || trace::wants_failures(slot.signature());
-  if (guard == GuardMode::off && !needs_result) return slot.target;
+  if (settings().guard == GuardMode::off && !needs_result) return slot.target;
   const bool watches_exit = slot.has(Role::creates_handle) || slot.has(Role::destroys_handle);
   return slot.fast != nullptr && !watches_exit ? slot.fast : slot.general;
 }
@@ -51,16 +52,13 @@ os::Code cheapest_entry(const Slot& slot) {
 void bind_target(Slot& slot) {
   const int major = backend() != nullptr ? backend_major() : 0;
   const Route route = level_route(slot.function, major);
-  require(major != 0 || !route.needs_backend, CUDNN_STATUS_NOT_INITIALIZED);
+  if (major == 0 && route.needs_backend) throw Unavailable(CUDNN_STATUS_NOT_INITIALIZED);
   if (route.kind == Route::Kind::refusal) refuse(route.text);
   if (slot.has(Role::creates_handle)) check_before_create(*backend());
-  if (route.kind == Route::Kind::adapter) {
-    slot.target = route.adapter;
-    slot.binding = Binding::translated;
-    return;
-  }
-  slot.target = backend_function(route.text != nullptr ? route.text : slot.signature().name);
-  slot.binding = major == level() ? Binding::direct : Binding::translated;
+  const char* name = route.text != nullptr ? route.text : slot.signature().name;
+  slot.is_adapted = route.kind == Route::Kind::adapter;
+  slot.target = slot.is_adapted ? route.adapter : backend_function(name);
+  slot.binding = major == level() && !slot.is_adapted ? Binding::direct : Binding::translated;
   slot.entry = cheapest_entry(slot);
 }
 
@@ -74,10 +72,17 @@ void bind(Slot& slot) noexcept {
     if (!guard::has_crashed() || !needs_backend(slot)) bind_target(slot);
   } catch (const std::exception& error) {
     slot.answer = log_failure(slot, error);
+    slot.undone = undone_by(error);
     slot.binding = Binding::failing;
   }
   // Asked last, because another thread may have crashed meanwhile.
   if (guard::has_crashed() && needs_backend(slot)) bind_after_crash(slot);
+}
+
+Undone undone_by(const std::exception& error) noexcept {
+  if (dynamic_cast<const Unavailable*>(&error) != nullptr) return Undone::fatal_alone;
+  const bool is_as_in_cudnn = *error.what() == '\0' || status_of(error) == CUDNN_STATUS_BAD_PARAM;
+  return is_as_in_cudnn ? Undone::no : Undone::refused;
 }
 
 Status log_failure(Slot& slot, const std::exception& error) noexcept {

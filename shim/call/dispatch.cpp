@@ -8,6 +8,7 @@
 #include "shim/base/settings.h"
 #include "shim/call/bind.h"
 #include "shim/call/foreign_exception.h"
+#include "shim/call/undone_calls.h"
 #include "shim/guard/crash.h"
 #include "shim/guard/guard.h"
 #include "shim/session/load_messages.h"
@@ -51,7 +52,12 @@ Word guarded(const Call& call) {
 
 Word serve(const Call& call) {
   const Slot& slot = call.slot;
-  if (slot.binding == Binding::failing) return failed(slot, slot.answer);
+  if (slot.binding == Binding::failing) {
+    if (returns_status(slot) && slot.answer != CUDNN_STATUS_SUCCESS) {
+      guard::cudnnshim_thread.undone = slot.undone;
+    }
+    return failed(slot, slot.answer);
+  }
   guard::prepare();
   if (settings().guard == GuardMode::off) return enter_target(call);
 
@@ -74,7 +80,7 @@ Word dispatch(const Call& call) {
   trace::forget_last_call();
   const bool is_traced = slot.is_traced.load(std::memory_order_relaxed);
   const Word result = is_traced ? trace::client_call(call, &serve) : serve(call);
-  if (result != 0 && returns_status(slot)) trace::after_failure(call, from_bits<Status>(result));
+  if (result != 0 && returns_status(slot)) after_failed_call(call, from_bits<Status>(result));
   return result;
 }
 
@@ -93,15 +99,18 @@ Status status_of_exception(const Call& call, os::Code thrower) {
   try {
     throw;
   } catch (const std::exception& error) {
-    if (!is_crash) return status_at(level(), log_failure(call.slot, error));
+    if (!is_crash) {
+      if (returns_status(call.slot)) guard::cudnnshim_thread.undone = undone_by(error);
+      return status_at(level(), log_failure(call.slot, error));
+    }
     text = error.what();  // The caller's handler keeps the exception alive.
   } catch (...) {
-    text = "it is no std::exception";
+    text = "not a std::exception";
   }
   const auto* target = reinterpret_cast<const void*>(thrower);
-  if (is_guarded)
-    guard::announce_crash({"an exception ({1}) out of the function", target, 0, text}, &call);
+  if (is_guarded) guard::announce_crash({"an uncaught exception ({1})", target, 0, text}, &call);
   if (settings().guard == GuardMode::fatal) std::abort();
+  if (returns_status(call.slot)) guard::cudnnshim_thread.undone = Undone::fatal_alone;
   return status_at(level(), CUDNN_STATUS_INTERNAL_ERROR);
 }
 

@@ -1,4 +1,4 @@
-// What a fast thunk does when cuDNN does not simply succeed.
+// What a fast thunk does when its target does not simply succeed.
 #ifdef __x86_64__
 
 #include <unwind.h>
@@ -7,10 +7,10 @@
 
 #include "shim/base/level.h"
 #include "shim/call/dispatch.h"
+#include "shim/call/undone_calls.h"
 #include "shim/guard/guard.h"
 #include "shim/guard/thread_state.h"
 #include "shim/guard/thunk_call.h"
-#include "shim/trace/trace.h"
 
 namespace cudnnshim::guard {
 namespace {
@@ -28,7 +28,7 @@ Status level_status(const Call& call, Status status) {
       _Unwind_RaiseException(static_cast<_Unwind_Exception*>(exception));
     }
   } catch (...) {
-    return status_of_exception(call, slot.target);
+    return status_of_exception(call, slot.is_adapted ? thread.entered : slot.target.load());
   }
   return status_at(level(), CUDNN_STATUS_INTERNAL_ERROR);
 }
@@ -36,10 +36,10 @@ Status level_status(const Call& call, Status status) {
 }  // namespace
 
 extern "C" Status cudnnshim_fast_failed(Slot& slot, Status status, const Word* saved) {
-  const ThunkCall kept = read_thunk_call(slot.signature(), saved);
-  const Call call{slot, kept.arguments.data(), kept.caller};
+  const ThunkCall kept = read_thunk_call(slot, saved);
+  const Call call = kept.call();
   const Status result = level_status(call, status);
-  trace::after_failure(call, result);
+  after_failed_call(call, result);
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include "shim/base/level.h"
 #include "shim/base/shared_state.h"
 #include "shim/guard/crash.h"
+#include "shim/guard/ignored_failures.h"
 #include "shim/session/session.h"
 #include "shim/session/usability.h"
 
@@ -73,6 +74,7 @@ const cudnnshimBackend* cudnnshimProbe() {
 
 const char* cudnnshimGetCrashReport() {
   try {
+    cudnnshim::guard::note_failure_read();
     return cudnnshim::guard::crash_message();
   } catch (const std::exception&) {
     return nullptr;  // Out of memory while looking for the other copies.

@@ -6,6 +6,7 @@
 #include <bit>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "loader/os/libraries.h"
 #include "shim/guard/platform.h"
@@ -82,7 +83,7 @@ Blame find_blame(int own_signals) {
     } else if (function == reinterpret_cast<uintptr_t>(&enter_call)) {
       blame.party = Blame::general_call;
     } else if (awaits_cudnn(frame)) {
-      blame = {Blame::fast_call, registers_of_thunk(frame)};
+      blame = {Blame::fast_call, registers_of_thunk(frame), function};
     } else {
       return true;
     }
@@ -120,6 +121,17 @@ Origin origin_of_signal() {
     return ++frames < 40;
   });
   return origin;
+}
+
+const void* caller_of(const void* return_address) {
+  const void* last = nullptr;
+  const void* caller = nullptr;
+  walk_stack([&](_Unwind_Context* frame) {
+    const auto* code = std::bit_cast<const void*>(_Unwind_GetIP(frame));
+    if (std::exchange(last, code) == return_address) caller = code;
+    return caller == nullptr;
+  });
+  return caller;
 }
 
 void prepare_blame() {

@@ -11,8 +11,17 @@
 
 namespace cudnnshim::guard {
 
+#ifdef __x86_64__
+inline auto& program_counter(ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
+#else
+inline auto& program_counter(ucontext_t& context) { return context.uc_mcontext.pc; }
+#endif
+
 // The registers that a call preserves: rbx, rbp and r12 to r15, then rsp and the return address.
 using ThunkRegisters = std::array<Word, 8>;
+inline const Word* stack_of(const ThunkRegisters& thunk) {
+  return from_bits<const Word*>(thunk[6]);
+}
 
 struct Blame {
   enum Party {
@@ -24,6 +33,7 @@ struct Blame {
 
   Party party = host;
   ThunkRegisters thunk{};
+  uintptr_t thunk_start = 0;
 };
 
 // The first `own_signals` signals on the stack tell of the trouble. A further one has started a

@@ -19,7 +19,7 @@ void describe(const Fault& fault, const Call* call, std::string_view outcome, Li
   if (call != nullptr) {
     write_call(text, *call);
   } else {
-    text << "a call of cuDNN";
+    text << "a cuDNN call";
   }
   text << " crashed with ";
   const std::string_view detail = fault.text != nullptr ? fault.text : "";
@@ -48,7 +48,7 @@ struct Crash {
 
 const char* outcome_of(const Crash& crash) {
   if (settings().guard == GuardMode::fatal) {
-    return "The process ends, because CUDNNSHIM_GUARD is fatal.";
+    return "Exiting, because CUDNNSHIM_GUARD is fatal.";
   }
   return crash.call != nullptr
              ? "This call and all later ones return INTERNAL_ERROR."
@@ -69,7 +69,7 @@ void announce(const void* first_crash) noexcept {
   for (const SharedState::Copy* copy = state.copies; copy != nullptr; copy = copy->next) {
     copy->cut_off_backend();
   }
-  if (const TraceSink* trace = state.trace) trace->flush(true);
+  if (const TraceSink* trace = state.trace) trace->tidy();
   try {
     LineBuffer text;
     describe(crash.fault, crash.call, outcome_of(crash), text);

@@ -5,11 +5,13 @@
 #include <windows.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <optional>
 
 #include "shim/base/settings.h"
 #include "shim/guard/platform.h"
+#include "shim/guard/repairs_windows.h"
 #include "shim/guard/thunk_call.h"
 
 namespace cudnnshim::guard {
@@ -73,15 +75,22 @@ struct WatchedFrame {
     return module + *static_cast<const DWORD*>(handler_data);
   }
 
-  // Null in a fast thunk.
-  [[nodiscard]] const Call* call() const {
-    if (module + function != reinterpret_cast<DWORD64>(&cudnnshim_call_watched)) return nullptr;
-    return *std::bit_cast<const Call* const*>(stack + 48);
+  [[nodiscard]] bool is_thunk() const {
+    return module + function != reinterpret_cast<DWORD64>(&cudnnshim_call_watched);
+  }
+
+  // The frames are laid out above, and in fast_thunk_windows.h.
+  [[nodiscard]] bool may_leave(const Fault& fault) const {
+    if (!is_thunk()) return note_fault(fault, **std::bit_cast<const Call* const*>(stack + 48));
+    Slot& slot = slot_of_thunk(module + function);
+    const size_t pushed = (std::max<size_t>(slot.signature().parameters.size(), 4) - 4) | 1;
+    const auto* saved = std::bit_cast<const Word*>(stack + 40) + pushed;
+    return note_fault(fault, read_thunk_call(slot, saved).call());
   }
 
   // Returns only if the crash is to be fatal.
   void leave(const Fault& fault, EXCEPTION_RECORD* record) const {
-    if (!note_fault(fault, call())) return;
+    if (!may_leave(fault)) return;
     CONTEXT scratch;
     RtlUnwindEx(std::bit_cast<void*>(stack), std::bit_cast<void*>(return_address()), record,
                 std::bit_cast<void*>(intptr_t{any_failure}), &scratch, nullptr);
@@ -123,13 +132,7 @@ Surrounding surrounding_of(CONTEXT context) {
 
 // An exception that was raised on purpose has an address in the system. Its caller says more.
 const void* culprit(CONTEXT context) {
-  const auto is_system = [](DWORD64 code) {
-    void* module = nullptr;
-    RtlPcToFileHeader(std::bit_cast<void*>(code), &module);
-    return module == GetModuleHandleW(L"kernelbase.dll") ||
-           module == GetModuleHandleW(L"ntdll.dll");
-  };
-  for (int depth = 0; depth < 8 && is_system(context.Rip); ++depth) {
+  for (int depth = 0; depth < 8 && is_systems_code(context.Rip); ++depth) {
     DWORD64 base = 0;
     auto* function = RtlLookupFunctionEntry(context.Rip, &base, nullptr);
     if (function == nullptr) break;
@@ -154,7 +157,7 @@ Fault fault_of(const EXCEPTION_RECORD& record, const CONTEXT& context) {
     case EXCEPTION_ILLEGAL_INSTRUCTION:
       return {"an illegal instruction", code};
     case microsoft_cpp_exception:
-      return {"an exception of C++", code};
+      return {"a C++ exception", code};
     default:
       return {"the structured exception {0:#x}", code, record.ExceptionCode};
   }
@@ -179,13 +182,14 @@ EXCEPTION_DISPOSITION cudnnshim_on_exception(EXCEPTION_RECORD* record, void* fra
   const WatchedFrame watched{reinterpret_cast<DWORD64>(frame), dispatcher->ImageBase,
                              dispatcher->FunctionEntry->BeginAddress, dispatcher->HandlerData};
   // The general way has a `catch` of its own.
-  const bool is_thrown = record->ExceptionCode == gcc_exception && watched.call() == nullptr;
+  const bool is_thrown = record->ExceptionCode == gcc_exception && watched.is_thunk();
   const bool is_fault = record->ExceptionCode >= lowest_error && settings().guard != GuardMode::off;
   if ((!is_thrown && !is_fault) || dispatcher->ControlPc != watched.return_address() ||
       surrounding_of(*context).is_callback) {
     return ExceptionContinueSearch;
   }
   if (is_thrown) return _GCC_specific_handler(record, frame, context, dispatcher, &catch_all);
+  if (is_repaired_by_host(record, context, watched.stack)) return ExceptionContinueExecution;
   watched.leave(fault_of(*record, *context), record);
   return ExceptionContinueSearch;
 }
@@ -195,6 +199,13 @@ void leave_call(const Fault& fault) {
   RtlCaptureContext(&here);
   const std::optional<WatchedFrame> call = surrounding_of(here).call;
   if (call && settings().guard != GuardMode::off) call->leave(fault, nullptr);
+}
+
+const void* caller_of(const void* return_address) {
+  std::array<void*, 32> stack{};
+  RtlCaptureStackBackTrace(0, stack.size() - 1, stack.data(), nullptr);
+  const auto found = std::ranges::find(stack, return_address);
+  return found != stack.end() ? found[1] : nullptr;
 }
 
 bool take_signal(int /*signal*/, void* /*info*/, void* /*context*/) { return false; }
@@ -217,9 +228,9 @@ Word call_watched(const Call& call, Word (*body)(const Call&)) {
 void recover_thread() { _resetstkoflw(); }
 
 // A thunk has stored the first four arguments just below the others.
-ThunkCall read_thunk_call(const Signature& signature, const Word* saved) {
-  ThunkCall call{{}, from_bits<const void*>(saved[-1])};
-  std::copy_n(saved, signature.parameters.size(), call.arguments.begin());
+ThunkCall read_thunk_call(Slot& slot, const Word* saved) {
+  ThunkCall call{slot, {}, from_bits<const void*>(saved[-1])};
+  std::copy_n(saved, slot.signature().parameters.size(), call.arguments.begin());
   return call;
 }
 

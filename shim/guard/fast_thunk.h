@@ -1,6 +1,6 @@
-// The guard and the status translation for a forwarded function, in assembly. A thunk keeps the
-// arguments, which a message may have to show, and calls cudnnshim_fast_failed unless cuDNN
-// succeeds. Only x86-64 has these thunks.
+// The guard and the status translation for a call that is not traced, in assembly. A thunk keeps
+// the arguments, which a message may have to show, and calls cudnnshim_fast_failed unless cuDNN or
+// the adapter succeeds. Only x86-64 has these thunks.
 #pragma once
 
 #include "shim/guard/thunk_call.h"

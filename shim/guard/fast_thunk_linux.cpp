@@ -77,7 +77,8 @@ extern "C" _Unwind_Reason_Code cudnnshim_fast_personality(int /*version*/, _Unwi
   return _URC_INSTALL_CONTEXT;
 }
 
-ThunkCall read_thunk_call(const Signature& signature, const Word* saved) {
+ThunkCall read_thunk_call(Slot& slot, const Word* saved) {
+  const Signature& signature = slot.signature();
   const auto is_float = [](const ParameterInfo& parameter) {
     const Kind kind = parameter.value.kind;
     return parameter.passing == Passing::value && (kind == Kind::float32 || kind == Kind::float64);
@@ -86,7 +87,7 @@ ThunkCall read_thunk_call(const Signature& signature, const Word* saved) {
   const auto stacked = std::max<ptrdiff_t>(std::ssize(signature.parameters) - floats - 6, 0);
   const Word* next_float = saved + stacked;
   const Word* in_registers = next_float + floats;
-  ThunkCall call{{}, from_bits<const void*>(saved[signature.parameters.size() | 1])};
+  ThunkCall call{slot, {}, from_bits<const void*>(saved[signature.parameters.size() | 1])};
   for (size_t i = 0, integer = 0; i < signature.parameters.size(); ++i) {
     if (is_float(signature.parameters[i])) {
       call.arguments[i] = *next_float++;
@@ -108,6 +109,7 @@ bool awaits_cudnn(_Unwind_Context* /*frame*/) { return false; }
 ThunkRegisters registers_of_thunk(_Unwind_Context* /*frame*/) { std::abort(); }
 void return_into_thunk(const ThunkRegisters& /*registers*/, ucontext_t& /*signal_context*/) {}
 void jump_into_thunk(const ThunkRegisters& /*registers*/) { std::abort(); }
+ThunkCall read_thunk_call(Slot& /*slot*/, const Word* /*saved*/) { std::abort(); }
 
 }  // namespace cudnnshim::guard
 

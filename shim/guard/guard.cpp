@@ -4,6 +4,7 @@
 
 #include "shim/base/settings.h"
 #include "shim/guard/crash.h"
+#include "shim/guard/ignored_failures.h"
 #include "shim/guard/platform.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -35,7 +36,9 @@ void join_other_copies(void (*cut_off)()) {
 
 void arm(void (*cut_off)()) {
   join_other_copies(cut_off);
-  if (settings().guard != GuardMode::off) install_handlers();
+  if (settings().guard == GuardMode::off) return;
+  install_handlers();
+  judge_at_exit();  // Now, because after a crash it may not allocate.
 }
 
 void prepare() {
@@ -92,9 +95,9 @@ void contain(const Fault& fault) {
   }
 }
 
-bool note_fault(const Fault& fault, const Call* call) {
+bool note_fault(const Fault& fault, const Call& call) {
   if (settings().guard == GuardMode::fatal) {
-    announce_fatal(fault, call);
+    announce_fatal(fault, &call);
     return false;
   }
   cudnnshim_thread.fault = fault;

@@ -127,6 +127,11 @@ bool has_all_arguments(int signal, const siginfo_t* info, const void* context) {
          os::is_readable(context, offsetof(ucontext_t, uc_stack)) && info->si_signo == signal;
 }
 
+// While the filter runs, the marks of on_signal() have only the bit of the signal's link.
+size_t link_of(void* context) {
+  return std::countr_zero(std::bit_cast<uintptr_t>(static_cast<ucontext_t*>(context)->uc_link));
+}
+
 void on_signal(size_t link, int signal, siginfo_t* info, void* context) {
   const bool is_whole = has_all_arguments(signal, info, context);
   // The kernel clears uc_link for each signal and never reads it. It keeps a bit for each link that
@@ -137,7 +142,9 @@ void on_signal(size_t link, int signal, siginfo_t* info, void* context) {
   const auto passed = std::bit_cast<uintptr_t>(marks);
   if (is_whole && passed == 0) {
     const int error = errno;
+    marks = std::bit_cast<ucontext_t*>(uintptr_t{1} << link);
     const bool is_taken = signal_filter.load()(signal, info, context);
+    marks = nullptr;
     errno = error;
     if (is_taken) return;
   }
@@ -153,6 +160,22 @@ void on_signal(size_t link, int signal, siginfo_t* info, void* context) {
 }
 
 }  // namespace
+
+bool has_hosts_handler(int signal, void* context) {
+  const size_t link = link_of(context);
+  return link != default_link && chains[signal].links[link].handler != SIG_IGN;
+}
+
+void run_hosts_handler(int signal, siginfo_t* info, void* context) {
+  const size_t link = link_of(context);
+  // Python's faulthandler raises the signal again, unblocked. One that repairs may fault itself.
+  if ((chains[signal].links[link].flags & SA_SIGINFO) == 0) {
+    sigset_t only{};
+    sigaddset(&only, signal);
+    pthread_sigmask(SIG_BLOCK, &only, nullptr);
+  }
+  call_host(link, signal, info, context);
+}
 
 void stand_in_front(int signal, SignalFilter filter) {
   if (signal_filter == nullptr) signal_filter = filter;

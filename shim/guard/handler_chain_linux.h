@@ -12,4 +12,8 @@ using SignalFilter = bool (*)(int, siginfo_t*, void*);
 // host may fork or jump at any moment.
 void stand_in_front(int signal, SignalFilter filter);
 
+// For the filter: the handler that the signal would have reached without ours.
+bool has_hosts_handler(int signal, void* context);
+void run_hosts_handler(int signal, siginfo_t* info, void* context);
+
 }  // namespace cudnnshim::guard

@@ -5,11 +5,14 @@
 #include <bit>
 #include <utility>
 
+#include "loader/os/memory.h"
 #include "shim/base/settings.h"
 #include "shim/guard/blame_linux.h"
 #include "shim/guard/crash.h"
 #include "shim/guard/handler_chain_linux.h"
 #include "shim/guard/platform.h"
+#include "shim/guard/repairs_linux.h"
+#include "shim/guard/thunk_call.h"
 
 namespace cudnnshim::guard {
 
@@ -22,7 +25,6 @@ struct Frame {
 namespace {
 
 #ifdef __x86_64__
-auto& program_counter(ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
 auto& stack_pointer(ucontext_t& context) { return context.uc_mcontext.gregs[REG_RSP]; }
 
 // The unwinder cannot start from an address that has no code, so go back to the caller.
@@ -34,7 +36,6 @@ void undo_wild_call(ucontext_t& context) {
 constexpr int return_address_size = 8;
 constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 #else
-auto& program_counter(ucontext_t& context) { return context.uc_mcontext.pc; }
 auto& stack_pointer(ucontext_t& context) { return context.uc_mcontext.sp; }
 void undo_wild_call(ucontext_t& context) {
   program_counter(context) = context.uc_mcontext.regs[30];
@@ -44,6 +45,23 @@ constexpr int return_address_size = 0;
 constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
 #endif
 
+bool is_stack_overflow(const siginfo_t& info, ucontext_t& context) {
+  // cuDNN has frames of 64 KiB.
+  constexpr uintptr_t reach = 128 << 10;
+  const auto address = reinterpret_cast<uintptr_t>(info.si_addr);
+  const auto stack = static_cast<uintptr_t>(stack_pointer(context));
+  return address - stack + reach < 2 * reach &&
+         (address <= stack || !os::is_readable(std::bit_cast<const void*>(stack), 1));
+}
+
+bool is_repaired_by_host(int signal, siginfo_t& info, ucontext_t& context) {
+  const bool is_of_memory = signal == SIGBUS || (signal == SIGSEGV && info.si_code != SI_KERNEL &&
+                                                 !is_stack_overflow(info, context));
+  const auto offer = known_shared_state()->offer_to_host.load();
+  return is_of_memory && offer != nullptr && find_blame(1).party != Blame::host &&
+         offer(signal, &info, &context);
+}
+
 Fault fault_of(int signal, const siginfo_t& info, ucontext_t& context) {
   const auto address = reinterpret_cast<uintptr_t>(info.si_addr);
   const auto* code = std::bit_cast<const void*>(program_counter(context));
@@ -51,10 +69,7 @@ Fault fault_of(int signal, const siginfo_t& info, ucontext_t& context) {
   if (signal == SIGILL) return {"an illegal instruction (SIGILL)", code};
   if (signal == SIGTRAP) return {"an illegal instruction (SIGTRAP)", code};
   if (signal == SIGBUS) return {"a bus error (SIGBUS) on address {0:#x}", code, address};
-  // cuDNN has frames of 64 KiB.
-  constexpr uintptr_t reach = 128 << 10;
-  const bool is_stack =
-      address - static_cast<uintptr_t>(stack_pointer(context)) + reach < 2 * reach;
+  const bool is_stack = is_stack_overflow(info, context);
   return {
       is_stack ? "a stack overflow (SIGSEGV)" : "a segmentation fault (SIGSEGV) on address {0:#x}",
       code, address};
@@ -68,8 +83,9 @@ bool may_leave(const Blame& blame, const Fault& fault) {
     announce_fatal(fault, nullptr);
     return false;
   }
-  return note_fault(fault,
-                    blame.party == Blame::general_call ? cudnnshim_thread.frame->call : nullptr);
+  if (blame.party == Blame::general_call) return note_fault(fault, *cudnnshim_thread.frame->call);
+  return note_fault(
+      fault, read_thunk_call(slot_of_thunk(blame.thunk_start), stack_of(blame.thunk)).call());
 }
 
 // By returning from the handler: only that restores the signal mask and the floating-point modes.
@@ -88,13 +104,15 @@ bool leave_by_context(const Fault& fault, int own_signals, ucontext_t& context) 
   return true;
 }
 
-bool is_fault_contained(int signal, const siginfo_t& info, ucontext_t& context) {
+bool is_fault_contained(int signal, siginfo_t& info, ucontext_t& context) {
   Fault fault = fault_of(signal, info, context);
   const auto as_it_was = std::pair(program_counter(context), stack_pointer(context));
   if (signal == SIGSEGV && info.si_addr == fault.code) {
     undo_wild_call(context);
     fault = {"a call of address {0:#x}", std::bit_cast<const void*>(program_counter(context)),
              fault.number};
+  } else if (is_repaired_by_host(signal, info, context)) {
+    return true;
   }
   if (leave_by_context(fault, 1, context)) return true;
   program_counter(context) = as_it_was.first;
@@ -119,11 +137,12 @@ bool may_be_in_call() {
 
 bool is_taken_by_any_copy(int signal, siginfo_t* info, void* context) {
   const SharedState& state = *known_shared_state();
+  const TraceSink* trace = state.trace;
+  const bool is_bus_error = signal == SIGBUS && info->si_code > 0;
+  if (is_bus_error && trace != nullptr && trace->repair(info->si_addr)) return true;
   for (const SharedState::Copy* copy = state.copies; copy != nullptr; copy = copy->next) {
     if (copy->take_signal(signal, info, context)) return true;
   }
-  // The process may be about to die, and the last calls are what its user will want to see.
-  if (const TraceSink* trace = state.trace) trace->flush(false);
   return false;
 }
 
@@ -137,13 +156,15 @@ void install_handlers() {
   prepare_blame();
   auto& shared = known_shared_state()->put_handlers_in_front;
   if (void (*none)() = nullptr; shared == nullptr) {
-    shared.compare_exchange_strong(none, &put_own_handlers_in_front);
+    if (shared.compare_exchange_strong(none, &put_own_handlers_in_front)) {
+      known_shared_state()->offer_to_host = &offer_to_host;
+    }
   }
   shared.load()();
 }
 
 bool take_signal(int signal, void* info, void* context) {
-  const siginfo_t& cause = *static_cast<const siginfo_t*>(info);
+  auto& cause = *static_cast<siginfo_t*>(info);
   auto& registers = *static_cast<ucontext_t*>(context);
   const bool is_fault = cause.si_code > 0;
   if (std::jmp_buf* walk = cudnnshim_thread.unwinding; walk != nullptr && is_fault) {

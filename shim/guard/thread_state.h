@@ -32,9 +32,12 @@ struct ThreadState {
   Frame* frame = nullptr;
   int frame_depth = 0;           // The depth inside that frame's call.
   bool has_host_thrown = false;  // An exception has come out of a callback.
-  Fault fault;                   // Set from a fault until its call returns.
-  void* exception = nullptr;     // The same, for an exception that has reached a fast thunk.
-  os::Code entered = nullptr;    // The last function that a general call has entered.
+  Undone undone = Undone::no;    // Set from a failure of the shim's until its call returns.
+  bool has_failed = false;       // A call that would have been fatal alone.
+  uint8_t unrepaired_faults = 0;
+  Fault fault;                 // Set from a fault until its call returns.
+  void* exception = nullptr;   // The same, for an exception that has reached a fast thunk.
+  os::Code entered = nullptr;  // The last function that an adapter or a general call has entered.
   std::jmp_buf* unwinding = nullptr;
 };
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "loader/loader.h"
+#include "loader/load/load.h"
 #include "loader/os/thread.h"
 #include "shim/base/failure.h"
 #include "shim/base/lazy.h"
@@ -57,10 +57,18 @@ Outcome& outcome() {
     const Loading while_loading;
     const bool is_guarded = settings().guard != GuardMode::off;
     const loader::Host host = loader::Host::of_this_process(level(), first_caller);
-    auto made = std::make_unique<Outcome>(loader::Survey(level(), settings().path, host));
-    const loader::Backend* backend = made->backend = load_backend(
-        made->survey, host,
-        {is_guarded ? guard::fatal_imports() : std::span<os::Import>(), &log_failed_part});
+    const loader::Hooks hooks{is_guarded ? guard::fatal_imports() : std::span<os::Import>(),
+                              &log_failed_part};
+    // The log tells of every other cuDNN, and one that does not load has the others tried.
+    const bool is_quick = settings().log > LogLevel::info;
+    auto made = std::make_unique<Outcome>(
+        loader::Survey(level(), settings().path, host, nullptr, is_quick));
+    const loader::Backend* backend = load_backend(made->survey, host, hooks);
+    if (backend == nullptr && is_quick && made->survey.best() != nullptr) {
+      made->survey = loader::Survey(level(), settings().path, host);
+      backend = load_backend(made->survey, host, hooks);
+    }
+    made->backend = backend;
     if (const auto& noted = host.remembered.versions; noted.contains(level())) {
       made->remembered_version = noted.at(level());
     }
@@ -90,6 +98,7 @@ const loader::Backend* backend_quietly() { return outcome().backend; }
 const loader::Backend* backend() {
   Outcome& loaded = outcome();
   if (!loaded.is_announced.load(std::memory_order_relaxed) && !loaded.is_announced.exchange(true)) {
+    log_search(loaded.survey.search);
     if (loaded.backend != nullptr) {
       guard::name_suspect(loaded.description.c_str());
       log_choice(loaded.survey, *loaded.backend);
@@ -111,9 +120,11 @@ os::Code backend_function(const char* name) {
   const Loading while_loading;
   if (const os::Code code = loaded.find(name)) return code;
   const std::string problems = listed_problems(loaded);
-  refuse(fmt::format("{}{} does not provide {}{}. Install a complete, current cuDNN.",
-                     loaded.installation().is_jit_edition ? "the JIT edition of " : "",
-                     outcome().description, name, problems.empty() ? "" : " (" + problems + ')'));
+  throw Unavailable(
+      CUDNN_STATUS_NOT_SUPPORTED,
+      fmt::format("{}{} does not provide {}{}. Install a complete, current cuDNN.",
+                  loaded.installation().is_jit_edition ? "the JIT edition of " : "",
+                  outcome().description, name, problems.empty() ? "" : " (" + problems + ')'));
 }
 
 Version reported_version() {

@@ -46,8 +46,7 @@ std::string why_unusable(const loader::Backend& backend) {
   const loader::Installation& installation = backend.installation();
   if (std::string why = misfit(installation, loader::query_gpus()); !why.empty()) return why;
   if (const std::string problems = listed_problems(backend); !problems.empty()) {
-    return fmt::format("{} is incomplete ({}). Install it again", installation.description(),
-                       problems);
+    return fmt::format("{} is incomplete ({}). Reinstall it", installation.description(), problems);
   }
   return cublas_problem(backend);
 }
@@ -57,7 +56,7 @@ void check_before_create(const loader::Backend& backend) {
   const loader::Gpus gpus = loader::query_gpus();
   std::string warning = misfit(installation, gpus);
   if (fit_of(installation.gpu_code, gpus) == loader::Fit::gpu_too_old) {
-    throw Failure(CUDNN_STATUS_ARCH_MISMATCH, warning);
+    throw Unavailable(CUDNN_STATUS_ARCH_MISMATCH, warning);
   }
   // cuDNN refuses an old driver by itself, and not every program reaches cuBLAS.
   if (warning.empty()) warning = cublas_problem(backend);

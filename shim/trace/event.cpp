@@ -20,6 +20,8 @@ void write_heading(LineBuffer& text) {
   if (settings().trace == TraceFormat::json) {
     start_event(text, "backend", "cudnnshim");
     write_escaped(text << R"("choice":")", backend_account(), true);
+    text << R"(","level":")" << level();
+    if (backend() != nullptr) text << R"(","cudnn":")" << backend()->version().text();
     text << R"(","durations":")" << time;
     write_microseconds(text << R"("},"ph":"i","s":"p","ts":)", now());
     text << "}\n";

@@ -1,7 +1,8 @@
 #include "shim/trace/json_file.h"
 
 #include <algorithm>
-#include <mutex>
+
+#include "shim/trace/window.h"
 
 namespace cudnnshim::trace {
 namespace {
@@ -41,6 +42,12 @@ struct Place {
   bool follows_event;
 };
 
+// Without the spare room of a window.
+std::string_view without_blanks(std::string_view line) {
+  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+  return line.substr(0, line.find_last_not_of(' ') + 1);
+}
+
 // Over the closing bracket, or in place of an event that a kill has cut short.
 Place place_of_next_event(const os::File::Use& file) {
   const uint64_t size = file.size();
@@ -49,11 +56,16 @@ Place place_of_next_event(const os::File::Use& file) {
     return offset >= count ? file.read_at(offset - count, {room.data(), count}) : "";
   };
   const std::string_view last = bytes_before(size, event_ending.size() + json_ending.size());
-  if (last == "}\n]\n" || last == "}\n,\n") return {size - json_ending.size(), true};
+  // A kill may have let only one byte of a write through.
+  const bool has_ending = last == "}\n]\n" || last == "}\n,\n" || last == "}\n \n";
+  if (has_ending || Window::ends_json_file(file, size)) {
+    return {size - json_ending.size(), true};
+  }
 
   const uint64_t line = start_of_last_line(file, size);
   const bool follows_event = bytes_before(line, event_ending.size()) == event_ending;
-  const std::string_view rest = file.read_at(line, room);
+  std::string_view rest = file.read_at(line, room);
+  if (follows_event) rest = without_blanks(rest);
   if (!starts_event(rest) && !(follows_event && rest == "]")) return {size, false};
   file.cut_to(line);
   return {line, follows_event};
@@ -62,7 +74,6 @@ Place place_of_next_event(const os::File::Use& file) {
 }  // namespace
 
 bool add_to_json_file(const os::File::Use& file, std::string& events) {
-  const std::lock_guard lock(file);
   const Place place = place_of_next_event(file);
   if (!place.follows_event) events[0] = '[';
   events += json_ending;

@@ -10,6 +10,7 @@ namespace cudnnshim::trace {
 inline constexpr std::string_view json_ending = "]\n";
 
 // `events` are lines that each start with a comma, and are changed. On failure none is added.
+// The caller has the file's lock.
 bool add_to_json_file(const os::File::Use& file, std::string& events);
 
 }  // namespace cudnnshim::trace

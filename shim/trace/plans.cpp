@@ -266,7 +266,7 @@ void after_graph_call(const Call& call) {
 std::string plan_of(const Call& call) {
   const std::lock_guard lock(notes_mutex);
   const Note* plan = note_of(from_bits<const void*>(call.arguments[1]));
-  if (plan == nullptr || plan->operations == nullptr) return "a plan whose making was not seen";
+  if (plan == nullptr || plan->operations == nullptr) return "a plan whose creation was not traced";
   return plan->engine.empty() ? *plan->operations : *plan->operations + " engine=" + plan->engine;
 }
 

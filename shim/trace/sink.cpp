@@ -12,8 +12,8 @@
 #include "shim/base/shared_state.h"
 #include "shim/trace/best_effort.h"
 #include "shim/trace/json_file.h"
-#include "shim/trace/lane.h"
 #include "shim/trace/this_thread.h"
+#include "shim/trace/window.h"
 
 namespace cudnnshim::trace {
 namespace {
@@ -26,75 +26,70 @@ class Sink {
       : is_json_(settings().trace == TraceFormat::json),
         output_(settings().trace_file,
                 is_json_ ? os::File::Writes::anywhere : os::File::Writes::at_the_end),
-        is_regular_(output_.file().is_regular()) {
-    if (!settings().trace_buffer || !settings().traces_each_call() || output_.file().is_terminal())
-      return;
-    lanes_ = std::make_unique_for_overwrite<Lanes>();
-    is_buffered_ = true;
-    json_.reserve(Lane::capacity + json_ending.size());  // A signal handler must not allocate.
-  }
+        is_regular_(output_.file().is_regular()),
+        window_(is_json_) {}
 
   [[nodiscard]] const std::string& problem() const { return output_.problem(); }
 
-  void write(std::string_view events) {
-    if (events.empty() || has_stopped_ || hold_back(events)) return;
-    write_now(events);
+  // About once in a millisecond each thread takes the long way, which looks at its signal mask and
+  // the file's size. So a file that was emptied between two calls is seldom found by a fault.
+  void write(std::string_view events, uint64_t time) {
+    if (events.empty() || has_stopped_) return;
+    const auto tick = static_cast<uint32_t>(time >> 19) | 1;
+    uint32_t& trusted = this_thread().tick_of_window;
+    if (trusted == tick && window_.try_add(events)) return;
+    trusted = put(events) ? tick : 0;
     warn_if_stopped();
   }
 
   // A signal handler calls this, and so does the exit, when the lock's holder may never go on.
-  void flush(bool is_last) {
-    if (lanes_ == nullptr) return;
-    if (is_last) is_buffered_ = false;
-    const os::Uninterrupted uninterrupted(!is_regular_);
+  void tidy() {
+    if (!may_map_.exchange(false) || !is_regular_) return;
+    const os::Uninterrupted uninterrupted(false);
     std::unique_lock lock(sink_mutex, std::try_to_lock);
     for (int i = 0; !lock && i < 500; ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
       lock.try_lock();
     }
     if (!lock) return;
-    for (Lane& lane : *lanes_) drain(lane);
-    lock.unlock();
-    warn_if_stopped();
+    const std::unique_lock held(window_, std::try_to_lock);
+    if (!held || !window_.is_open()) return;
+    const os::File::Use file(output_.file());
+    const std::lock_guard file_lock(file);
+    window_.close(file);
   }
 
-  // What is buffered is the parent's to write. A child often ends by _exit, which flushes nothing.
+  bool repair(const void* address) { return window_.repair(address); }
+
   void start_in_child() {
-    lanes_.reset();
-    is_buffered_ = false;
+    window_.start_in_child();
     is_new_child_ = true;
   }
 
  private:
-  using Lanes = std::array<Lane, lane_count>;
-
-  bool hold_back(std::string_view events) {
-    return is_buffered_ && (*lanes_)[own_lane()].try_add(events);
-  }
-
-  void write_now(std::string_view events) {
+  // Returns whether they went into the window.
+  bool put(std::string_view events) {
     const os::Uninterrupted uninterrupted(!is_regular_);
-    // Linux keeps apart the appends to a regular file. Wine does not.
-    const bool is_plain_append = is_regular_ && !is_json_ && lanes_ == nullptr && !is_new_child_;
-    if (is_plain_append && !os::is_windows) return put(events);
     const std::lock_guard lock(sink_mutex);
-    if (is_new_child_ && output_.follow_fork()) {
+    if (std::exchange(is_new_child_, false) && output_.follow_fork()) {
       has_opened_array_ = false;
       is_regular_ = output_.file().is_regular();
     }
-    is_new_child_ = false;
-    if (lanes_ != nullptr) drain((*lanes_)[own_lane()]);
-    if (!hold_back(events)) put(events);
-  }
-
-  void drain(Lane& lane) {
-    lane.drain([&](std::string_view events) { put(events); });
-  }
-
-  void put(std::string_view events) {
-    if (has_stopped_) return;
+    if (has_stopped_) return false;
     const os::File::Use file(output_.file());
+    const bool is_mappable = output_.file().is_mappable();
+    const std::unique_lock held(window_, std::try_to_lock);
+    const bool may_map = held && may_map_ && is_mappable && !uninterrupted.has_faults_blocked();
+    if (may_map && window_.add(file, events)) return true;
+
+    std::unique_lock file_lock(file, std::defer_lock);
+    // Text needs it only where another process may be taking its spare room off the file.
+    if (is_json_ ? is_regular_.load() : is_mappable) file_lock.lock();
+    if (may_map && window_.make_room(file, events.size()) && window_.add(file, events)) return true;
+    if (held) window_.close(file);
     if (!(is_json_ ? put_json(file, events) : put_lines(file, events))) has_stopped_ = true;
+    if (may_map) window_.note_written(file, events.size());
+    return false;
   }
 
   // A stream gets no closing bracket, which the trace format allows.
@@ -116,19 +111,21 @@ class Sink {
 
   void warn_if_stopped() {
     if (!has_stopped_ || has_warned_.exchange(true)) return;
-    log(LogLevel::warn,
-        "the trace stops here, because " + output_.name() +
-            " cannot be written to: the disk is full, or it or its reader has gone");
+    log(LogLevel::warn, "the trace stops here, because " + output_.name() +
+                            " cannot be written to: the disk is full, the file was removed, or the "
+                            "pipe was closed");
   }
 
   const bool is_json_;
   Output output_;
-  std::unique_ptr<Lanes> lanes_;
   std::string json_;
   bool has_opened_array_ = false;
+  bool is_new_child_ = false;
   std::atomic<bool> is_regular_;
-  std::atomic<bool> is_buffered_{false};
-  std::atomic<bool> is_new_child_{false};
+  Window window_;
+  // Only the guard's handler can repair a fault in a mapping.
+  std::atomic<bool> may_map_{settings().may_map_trace && settings().traces_each_call() &&
+                             settings().guard != GuardMode::off};
   std::atomic<bool> has_stopped_{false};
   std::atomic<bool> has_warned_{false};
 };
@@ -149,16 +146,19 @@ Sink& own_sink() {
 }
 
 // The copy that writes has set the host's state aside already. A crash handler has not.
-constexpr TraceSink own_functions{[](const char* text, size_t size) {
+constexpr TraceSink own_functions{[](const char* text, size_t size, uint64_t time) {
                                     try {
-                                      own_sink().write({text, size});
+                                      own_sink().write({text, size}, time);
                                     } catch (const std::exception&) {
                                       return;  // It must not reach another copy's C++ runtime.
                                     }
                                   },
-                                  [](bool is_last) {
-                                    if (Sink* sink = own.peek())
-                                      best_effort([&] { sink->flush(is_last); });
+                                  [] {
+                                    if (Sink* sink = own.peek()) best_effort([&] { sink->tidy(); });
+                                  },
+                                  [](const void* address) {
+                                    Sink* sink = own.peek();
+                                    return sink != nullptr && sink->repair(address);
                                   }};
 
 const TraceSink& shared_sink() {
@@ -170,8 +170,10 @@ const TraceSink& shared_sink() {
 
 }  // namespace
 
-void write_out(std::string_view events) { shared_sink().write(events.data(), events.size()); }
+void write_out(std::string_view events, uint64_t time) {
+  shared_sink().write(events.data(), events.size(), time);
+}
 
-void flush_out(bool is_last) { shared_sink().flush(is_last); }
+void tidy_out() { shared_sink().tidy(); }
 
 }  // namespace cudnnshim::trace

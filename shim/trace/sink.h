@@ -3,12 +3,14 @@
 
 #include <string_view>
 
+#include "shim/trace/timing.h"
+
 namespace cudnnshim::trace {
 
 // Whole lines, which for JSON each start with a comma. They are never split or mixed.
-void write_out(std::string_view events);
+void write_out(std::string_view events, uint64_t time = now());
 
-// Writes what CUDNNSHIM_TRACE_BUFFER has held back. After the last time, nothing is held back.
-void flush_out(bool is_last);
+// At the exit. Later lines are still written.
+void tidy_out();
 
 }  // namespace cudnnshim::trace

@@ -13,10 +13,10 @@ constinit std::atomic<unsigned> threads_seen{0};
 
 }  // namespace
 
-const Thread& this_thread() {
+Thread& this_thread() {
   Thread& thread = known_thread;
   if (thread.serial == 0) {
-    thread = {os::process_id(), os::thread_id(), ++threads_seen, os::own_stack()};
+    thread = {os::process_id(), os::thread_id(), ++threads_seen, 0, os::own_stack()};
   }
   return thread;
 }

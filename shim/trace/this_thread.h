@@ -11,11 +11,12 @@ namespace cudnnshim::trace {
 struct Thread {
   int process = 0;
   int id = 0;
-  unsigned serial = 0;  // From 1, in the order in which threads came. Ids get reused.
+  unsigned serial = 0;          // From 1, in the order in which threads came. Ids get reused.
+  uint32_t tick_of_window = 0;  // When the sink last found that it may use the window.
   os::Stack stack;
 };
 
-const Thread& this_thread();
+Thread& this_thread();
 
 // For a forked child.
 void renew_ids();

@@ -19,20 +19,15 @@ constinit CUDNNSHIM_THREAD_LOCAL Event* current_event = nullptr;
 
 namespace {
 
-// So that someone who watches a buffered trace sees a slow program's calls.
-constexpr uint64_t longest_delay = 200'000'000;
-
 constinit std::atomic<bool> has_started{false};
 // A forked child may write to a file of its own, which needs its first line too.
 constinit std::atomic<bool> needs_heading{true};
-constinit std::atomic<uint64_t> next_flush{0};
 
 void write_heading_once() {
   if (!needs_heading.load(std::memory_order_relaxed) || !needs_heading.exchange(false)) return;
   LineBuffer text;
   write_heading(text);
   write_out(view(text));
-  flush_out(false);
 }
 
 void start_in_child() {
@@ -53,7 +48,7 @@ void start() {
 [[gnu::destructor]] void finish() {
   if (!has_started) return;
   best_effort([] {
-    flush_out(true);
+    tidy_out();
     write_out(repeat_counts());
     const std::string table = summary_table();
     if (table.empty()) return;
@@ -91,10 +86,7 @@ Word record_call(const Call& call, Serve serve) {
   best_effort([&] {
     if (!event.finish(timed)) return;
     write_heading_once();
-    write_out(event.text());
-    if (timed.end < next_flush.load(std::memory_order_relaxed)) return;
-    next_flush = timed.end + longest_delay;
-    flush_out(false);
+    write_out(event.text(), timed.end);
   });
   return timed.result;
 }

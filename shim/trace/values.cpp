@@ -21,7 +21,7 @@ constexpr size_t longest_string = 400;
 
 constexpr size_t longest_int = 11;
 
-char* write_int(char* at, int32_t number) {
+[[gnu::always_inline]] inline char* write_int(char* at, int32_t number) {
   if (number < 0 || number > 999) return std::to_chars(at, at + longest_int, number).ptr;
   if (number > 99) *at++ = static_cast<char>('0' + number / 100);
   if (number > 9) *at++ = static_cast<char>('0' + number / 10 % 10);
@@ -70,7 +70,9 @@ Datum datum_of(cudnnDataType_t type) {
 
 }  // namespace
 
-bool Arguments::write_named(LineBuffer& text, bool outputs) const {
+// A template, because this loop is the largest part of a line's cost.
+template <bool as_json, bool outputs>
+bool Arguments::write_named(LineBuffer& text) const {
   bool has_written = false;
   const Word* word = words_;
   for (const ParameterInfo& parameter : signature_.parameters) {
@@ -82,13 +84,9 @@ bool Arguments::write_named(LineBuffer& text, bool outputs) const {
         parameter.passing == Passing::value && parameter.value.kind != Kind::descriptor;
     const bool is_int = is_plain && parameter.value.kind == Kind::int32;
     append_with(text, parameter.name.size() + 5 + longest_int, [&](char* at) {
-      const auto put = [&](std::string_view piece) {
-        at = std::char_traits<char>::copy(at, piece.data(), piece.size()) + piece.size();
-      };
-      if (!is_first) as_json_ ? put(",") : put(", ");
-      if (as_json_) put("\"");
-      put(parameter.name);
-      as_json_ ? put("\":\"") : put("=");
+      if (!is_first) at = copy_piece(at, as_json ? "," : ", ");
+      if (as_json) *at++ = '"';
+      at = copy_piece(copy_piece(at, parameter.name), as_json ? "\":\"" : "=");
       return is_int ? write_int(at, from_bits<int32_t>(*argument)) : at;
     });
     if (!is_plain) {
@@ -96,9 +94,17 @@ bool Arguments::write_named(LineBuffer& text, bool outputs) const {
     } else if (!is_int) {
       write_plain(text, parameter.value, argument, dialect_);
     }
-    if (as_json_) text << '"';
+    if (as_json) text << '"';
   }
   return has_written;
+}
+
+bool Arguments::write_inputs(LineBuffer& text) const {
+  return as_json_ ? write_named<true, false>(text) : write_named<false, false>(text);
+}
+
+bool Arguments::write_outputs(LineBuffer& text) const {
+  return as_json_ ? write_named<true, true>(text) : write_named<false, true>(text);
 }
 
 void Arguments::write_argument(LineBuffer& text, size_t index) const {

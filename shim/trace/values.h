@@ -27,8 +27,8 @@ class Arguments {
 
   // `a=1, b=2`, or `"a":"1","b":"2"`. Each returns whether it wrote anything. Outputs are read only
   // after a call that has succeeded.
-  bool write_inputs(LineBuffer& text) const { return write_named(text, false); }
-  bool write_outputs(LineBuffer& text) const { return write_named(text, true); }
+  bool write_inputs(LineBuffer& text) const;
+  bool write_outputs(LineBuffer& text) const;
 
   void write_argument(LineBuffer& text, size_t index) const;
   void write_value(LineBuffer& text, const ValueInfo& info, const void* value) const;
@@ -37,7 +37,8 @@ class Arguments {
   [[nodiscard]] std::optional<Word> first_of(Kind kind) const;
 
  private:
-  bool write_named(LineBuffer& text, bool outputs) const;
+  template <bool as_json, bool outputs>
+  bool write_named(LineBuffer& text) const;
   void write_array(LineBuffer& text, const ValueInfo& info, const void* first, int64_t count) const;
   void write_string(LineBuffer& text, const char* string, size_t limit) const;
   void write_number_of_data(LineBuffer& text, const ParameterInfo& parameter,

@@ -51,8 +51,9 @@ def _route_case(export: Export, entry: str) -> str:
     if universal := [t for t in special.values() if t.is_universal]:
         return f"    case fn::{entry}::info.id: return {_route(universal[0])};\n"
     tests = "".join(f"      if (backend == {b}) return {_route(t)};\n" for b, t in special.items())
+    in_graph_api = str(entry.startswith("cudnnBackend")).lower()
     tests += "".join(
-        f"      if (backend == {b} && adapters::hides_known_faults())"
+        f"      if (backend == {b} && adapters::hides_known_faults({in_graph_api}))"
         f" return {_route(Treatment('adapt', adapter))};\n"
         for b, adapter in export.watchers.items()
     )

@@ -78,7 +78,7 @@ def _adapters(entries: Entries, libraries: list[Library]) -> str:
             for name in (*names, *export.watchers.values()):
                 prototypes[name] = entries.functions[entries.name_of(export.function)]
     lines = [f"{function.spelled(name)};" for name, function in sorted(prototypes.items())]
-    lines.append("bool hides_known_faults();")
+    lines.append("bool hides_known_faults(bool in_graph_api);")
     return _header(['"registry/api.h"'], "cudnnshim::adapters", lines)
 
 

@@ -30,7 +30,7 @@ class _Tables:
             self.parameters.append(
                 f'  {{{{"{name}", {len(name)}}}, {self.value(m.value)}, Passing::{m.passing}, '
                 f"{str(m.is_output).lower()}, {str(m.is_length).lower()}, {m.typed_by}, "
-                f"{{{{{', '.join(counts)}}}}}}},"
+                f"{{{{{', '.join(counts)}}}}}, {{Filling::By::{m.filling[0]}, {m.filling[1]}}}}},"
             )
         return span
 

@@ -28,11 +28,10 @@ Status choose(const Problem& problem, size_t limit, typename Problem::Algo* chos
   auto ranking = problem.ranking();
   put_failures_last(ranking);
 
-  const EffectiveConvolution effective(problem.convolution, problem.data());
   for (const auto& result : ranking) {
     size_t size = 0;
-    if (level_knows(result.algo) &&
-        problem.workspace(effective, result.algo, &size) == CUDNN_STATUS_SUCCESS && size <= limit) {
+    if (level_knows(result.algo) && problem.workspace(result.algo, &size) == CUDNN_STATUS_SUCCESS &&
+        size <= limit) {
       *chosen = result.algo;
       return CUDNN_STATUS_SUCCESS;
     }

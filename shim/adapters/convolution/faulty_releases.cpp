@@ -1,121 +1,75 @@
 #include "shim/adapters/convolution/faulty_releases.h"
 
-#include <algorithm>
-#include <atomic>
-#include <span>
+#include <limits>
 
 #include "loader/choose/advice.h"
-#include "loader/choose/known_faults.h"
-#include "shim/base/log.h"
+#include "shim/base/lazy.h"
 
 namespace cudnnshim::adapters {
 namespace {
 
-using loader::ConvolutionTraits;
-using Precision = ConvolutionTraits::Precision;
+struct HiddenFaults {
+  Faults all;
+  bool needs_detour = false;
+};
 
-// A bit for each of known_faults() that is hidden from the client, and not yet told.
-constexpr uint64_t not_looked_up = ~uint64_t{0};
-constinit std::atomic<uint64_t> untold{not_looked_up};
-
-[[gnu::noinline]] uint64_t untold_faults() {
-  uint64_t faults = untold.load(std::memory_order_relaxed);
-  if (faults != not_looked_up) return faults;
-  const Version release = backend()->version();
-  uint64_t hidden = 0;
-  for (size_t i = 0; i < loader::known_faults().size(); ++i) {
-    const loader::KnownFault& fault = loader::known_faults()[i];
-    if (fault.is_in(release) && reported_version() != release) hidden |= uint64_t{1} << i;
-  }
-  return untold.compare_exchange_strong(faults, hidden) ? hidden : faults;
-}
-
-void tell_of_faults(const ConvolutionTraits& convolution) {
-  for (size_t i = 0; i < loader::known_faults().size(); ++i) {
-    const loader::KnownFault& fault = loader::known_faults()[i];
-    const uint64_t bit = uint64_t{1} << i;
-    if ((untold & bit) == 0 || !fault.covers(convolution) || (untold.fetch_and(~bit) & bit) == 0) {
-      continue;
+const HiddenFaults& hidden_faults() {
+  static constinit Lazy<HiddenFaults> hidden;
+  return hidden.get([] {
+    auto faults = std::make_unique<HiddenFaults>();
+    const Version release = backend()->version();
+    for (const KnownFault& fault : loader::known_faults()) {
+      if (!fault.is_in(release) || reported_version() == release) continue;
+      faults->all.push_back(&fault);
+      faults->needs_detour |= fault.detour != loader::Detour::none_needed;
     }
-    const loader::Gpus gpus = loader::query_gpus();
-    if (!fault.concerns(gpus.architectures)) continue;
-    log(LogLevel::warn, fault.text() + ". This program uses such a convolution, and is told " +
-                            reported_version().text() + " while it has " +
-                            backend()->installation().description() + ". " + advice_for(gpus));
-  }
+    return faults;
+  });
 }
 
-Precision precision_of(cudnnDataType_t type, bool permits_tf32) {
-  if (type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16) return Precision::sixteen_bits;
-  const bool is_tf32 =
-      type == CUDNN_DATA_FLOAT && permits_tf32 && os::environment("NVIDIA_TF32_OVERRIDE") != "0";
-  return is_tf32 ? Precision::tf32 : Precision::other;
+const loader::Gpus& gpus_of_machine() {
+  static constinit Lazy<loader::Gpus> gpus;
+  return gpus.get([] { return std::make_unique<loader::Gpus>(loader::query_gpus()); });
 }
 
-template <class Size>
-ConvolutionTraits traits_of(std::span<const Size> filter, Precision precision, bool channels_last) {
-  const auto spatial = filter.subspan(2);
-  return {static_cast<int>(spatial.size()), precision, channels_last,
-          std::ranges::count(spatial, 1) == std::ssize(spatial)};
-}
-
-// The engine that decides on TF32 is chosen later, so here float data may get it.
-void look_at_graph_filter(cudnnBackendDescriptor_t filter) {
-  const auto get = [&](cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
-                       int64_t capacity, void* values) {
-    int64_t count = 0;
-    const Status status =
-        real::cudnnBackendGetAttribute(filter, name, type, capacity, &count, values);
-    return status == CUDNN_STATUS_SUCCESS ? static_cast<size_t>(std::min(count, capacity)) : 0;
-  };
-  cudnnDataType_t type{};
-  std::array<int64_t, CUDNN_DIM_MAX> sizes{};
-  std::array<int64_t, CUDNN_DIM_MAX> strides{};
-  const size_t rank =
-      get(CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, CUDNN_DIM_MAX, sizes.data());
-  if (rank < 3 || get(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type) == 0) return;
-  get(CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, CUDNN_DIM_MAX, strides.data());
-  tell_of_faults(
-      traits_of<int64_t>({sizes.data(), rank}, precision_of(type, true), strides[1] == 1));
-}
-
-// What cannot be read is left for the call itself to reject.
-[[gnu::noinline]] void look_at_filter(Filter filter, Convolution convolution) {
-  cudnnDataType_t type{};
-  cudnnTensorFormat_t format{};
-  cudnnMathType_t math{};
-  std::array<int, CUDNN_DIM_MAX> sizes{};
-  int rank = 0;
-  if (real::cudnnGetFilterNdDescriptor(filter, CUDNN_DIM_MAX, &type, &format, &rank,
-                                       sizes.data()) != CUDNN_STATUS_SUCCESS ||
-      real::cudnnGetConvolutionMathType(convolution, &math) != CUDNN_STATUS_SUCCESS || rank < 3) {
-    return;
-  }
-  tell_of_faults(traits_of<int>({sizes.data(), static_cast<size_t>(rank)},
-                                precision_of(type, math != CUDNN_FMA_MATH),
-                                format == CUDNN_TENSOR_NHWC));
+ConvolutionTraits traits_of(const ConvolutionOutline& it) {
+  using enum ConvolutionTraits::Data;
+  double elements = 1;
+  for (int i = 0; i < it.rank; ++i) elements *= static_cast<double>(it.input[i]);
+  const bool is_short = it.type == CUDNN_DATA_HALF || it.type == CUDNN_DATA_BFLOAT16;
+  const bool is_grouped = it.channels_in_group != it.input[1];
+  return {.operation = it.operation,
+          .data = it.type == CUDNN_DATA_FLOAT ? single
+                  : is_short                  ? sixteen_bits
+                                              : other,
+          .spatial_rank = it.rank - 2,
+          .is_grouped = is_grouped,
+          .is_depthwise = is_grouped && it.channels_in_group == 1,
+          .is_channels_last = it.channel_stride == 1,
+          .is_huge = elements > std::numeric_limits<int>::max()};
 }
 
 }  // namespace
 
-bool hides_known_faults() {
-  return untold.load(std::memory_order_relaxed) != 0 && untold_faults() != 0;
+bool hides_known_faults(bool in_graph_api) {
+  return in_graph_api ? !hidden_faults().all.empty() : hidden_faults().needs_detour;
 }
 
-void warn_of_known_faults(Filter filter, Convolution convolution) {
-  if (hides_known_faults()) look_at_filter(filter, convolution);
-}
-
-// In the graph API a convolution is known by the filter that its operation is given.
-Status backend_set_attribute(cudnnBackendDescriptor_t object, cudnnBackendAttributeName_t name,
-                             cudnnBackendAttributeType_t type, int64_t count, const void* array) {
-  check(real::cudnnBackendSetAttribute(object, name, type, count, array));
-  if (name == CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W ||
-      name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W ||
-      name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW) {
-    look_at_graph_filter(*static_cast<const cudnnBackendDescriptor_t*>(array));
+Faults hidden_faults_of(const ConvolutionOutline& convolution) {
+  const ConvolutionTraits traits = traits_of(convolution);
+  Faults faults;
+  for (const KnownFault* fault : hidden_faults().all) {
+    if (fault->covers(traits) && fault->concerns(gpus_of_machine().architectures))
+      faults.push_back(fault);
   }
-  return CUDNN_STATUS_SUCCESS;
+  return faults;
+}
+
+std::string reason_for(const KnownFault& fault) {
+  return backend()->installation().description() + " has a known bug that gives wrong results in " +
+         fault.text() + ". This program sees version " + reported_version().text() +
+         ", so it cannot work around the bug itself" +
+         (fault.is_fixed() ? ". " + advice_for(gpus_of_machine()) : "");
 }
 
 }  // namespace cudnnshim::adapters

@@ -16,7 +16,8 @@ cudnnMathType_t client_math(cudnnMathType_t reported) {
 }
 
 // Some results were measured under math that this level will not get, TF32 above all. They give
-// way to a result under the right math, or else get the status and size that hold under it.
+// way to a result under the right math, or else stand for one. Each size is asked for again, just
+// as it will be needed: cuDNN 9's own ranking can give too little.
 template <class Problem, class Perf>
 std::vector<Perf> as_they_will_run(const Problem& problem, const std::vector<Perf>& results,
                                    size_t workspace_limit) {
@@ -30,15 +31,18 @@ std::vector<Perf> as_they_will_run(const Problem& problem, const std::vector<Per
     if (math != result.mathType) {
       if (has(results, result.algo, math) || has(kept, result.algo, math)) continue;
       result.mathType = math;
-      if (result.status == CUDNN_STATUS_SUCCESS) {
-        const EffectiveConvolution effective(problem.convolution, problem.data(), math);
-        result.status = problem.workspace(effective, result.algo, &result.memory);
-        if (result.status == CUDNN_STATUS_SUCCESS && result.memory > workspace_limit) {
-          result.status = CUDNN_STATUS_ALLOC_FAILED;
-        }
+      result.memory = 0;
+    }
+    if (!level_knows(result.algo)) continue;
+    if (has_succeeded(result)) {
+      size_t needed = 0;
+      result.status = problem.workspace(result.algo, &needed, math);
+      result.memory = std::max(result.memory, needed);
+      if (has_succeeded(result) && result.memory > workspace_limit) {
+        result.status = CUDNN_STATUS_ALLOC_FAILED;
       }
     }
-    if (level_knows(result.algo)) kept.push_back(result);
+    kept.push_back(result);
   }
   put_failures_last(kept);
   return kept;
@@ -56,7 +60,7 @@ class ClientResults {
   template <class Problem, class Perf>
   [[nodiscard]] Status fill(const Problem& problem, std::vector<Perf> results,
                             size_t workspace_limit = std::numeric_limits<size_t>::max()) const {
-    if (level() <= 7) results = as_they_will_run(problem, results, workspace_limit);
+    results = as_they_will_run(problem, results, workspace_limit);
     const size_t stride = level() <= 5 ? offsetof(Perf, determinism) : sizeof(Perf);
     *count_ = std::min(capacity_, static_cast<int>(results.size()));
     for (size_t i = 0; i < static_cast<size_t>(*count_); ++i) {
@@ -78,13 +82,16 @@ class ClientResults {
   }
 
   template <class Problem, class Call>
-  Status find_ex(const Problem& p, const Call& call, const void* first, const void* second,
+  Status find_ex(const Problem& problem, const Call& call, const void* first, const void* second,
                  void* last, void* workspace, size_t workspace_size) const {
-    const auto search = [&](Convolution effective, auto... output) {
-      return call(p.handle, p.first, first, p.second, second, effective, p.last, last, output...,
-                  workspace, workspace_size);
+    const typename Problem::Memory memory{first, second, last};
+    const auto search = [&](const Route& route, auto... output) {
+      const Problem p = problem.on(route);
+      const auto m = Problem::on(route, memory);
+      return call(p.handle, p.first, m[0], p.second, m[1], p.convolution, p.last,
+                  const_cast<void*>(m[2]), output..., workspace, workspace_size);
     };
-    return fill(p, p.results_of(search), workspace_size);
+    return fill(problem, problem.results_of(search, memory), workspace_size);
   }
 
  private:

@@ -3,25 +3,12 @@
 #include <tuple>
 
 #include "shim/adapters/support/owned.h"
+#include "shim/adapters/support/scalar.h"
 #include "shim/adapters/support/scratch.h"
 #include "shim/adapters/support/shape.h"
 
 namespace cudnnshim::adapters {
 namespace {
-
-// Statistics are double for double data, and float otherwise; so are their scaling factors.
-class Scalar {
- public:
-  Scalar(double value, cudnnDataType_t type)
-      : wide_(value), narrow_(static_cast<float>(value)), is_wide_(type == CUDNN_DATA_DOUBLE) {}
-
-  operator const void*() const { return is_wide_ ? static_cast<const void*>(&wide_) : &narrow_; }
-
- private:
-  double wide_;
-  float narrow_;
-  bool is_wide_;
-};
 
 std::pair<void*, void*> two_spare_statistics(Handle handle, Tensor statistics,
                                              const void* neighbour) {

@@ -1,5 +1,6 @@
 #include "shim/adapters/support/cuda_driver.h"
 
+#include "loader/choose/driver.h"
 #include "loader/formats/names.h"
 #include "shim/base/lazy.h"
 
@@ -9,40 +10,22 @@ namespace {
 constexpr int context_attribute = 1;  // CU_POINTER_ATTRIBUTE_CONTEXT
 constexpr int device_attribute = 9;   // CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
 
-class Driver {
-  template <class Function>
-  Function* function(const char* name) const {
-    const os::Code code = module_.handle != nullptr ? os::symbol(module_, name) : nullptr;
-    if (code == nullptr) refuse(std::string("it needs ") + name + " from the CUDA driver");
-    return reinterpret_cast<Function*>(code);
-  }
-
-  os::Module module_ = os::loaded(loader::driver_name);
-
- public:
-  int (*attribute)(void*, int,
-                   const void*) = function<int(void*, int, const void*)>("cuPointerGetAttribute");
-  int (*primary_context)(Context*, int) = function<int(Context*, int)>("cuDevicePrimaryCtxRetain");
-  int (*push)(Context) = function<int(Context)>("cuCtxPushCurrent_v2");
-  int (*pop)(Context*) = function<int(Context*)>("cuCtxPopCurrent_v2");
-  int (*wait_for_context)() = function<int()>("cuCtxSynchronize");
-  int (*wait_for_stream)(cudaStream_t) = function<int(cudaStream_t)>("cuStreamSynchronize");
-  int (*allocate)(char**, size_t) = function<int(char**, size_t)>("cuMemAlloc_v2");
-  int (*release)(char*) = function<int(char*)>("cuMemFree_v2");
-};
-
-const Driver& driver() {
-  static constinit Lazy<Driver> loaded;
-  return loaded.get();
+const loader::Driver& driver() {
+  static constinit Lazy<loader::Driver> loaded;
+  return loaded.get([] {
+    const os::Module module = os::loaded(loader::driver_name);
+    if (module.handle == nullptr) refuse("it needs the CUDA driver");
+    return std::make_unique<loader::Driver>(module);
+  });
 }
 
 // The calling thread may have no context yet: the CUDA runtime only sets one when it is called.
-template <class Call>
-bool succeeds_in(Context context, const Call& call) {
-  if (driver().push(context) != 0) return false;
-  const int result = call();
-  driver().pop(&context);
-  return result == 0;
+template <class... Arguments>
+bool succeeds_in(Context context, const char* function, Arguments... arguments) {
+  if (!driver().succeeds("cuCtxPushCurrent_v2", context)) return false;
+  const bool has_succeeded = driver().succeeds(function, arguments...);
+  driver().succeeds("cuCtxPopCurrent_v2", &context);
+  return has_succeeded;
 }
 
 }  // namespace
@@ -55,31 +38,32 @@ cudaStream_t stream_of(Handle handle) {
 
 Context context_of(const void* device_memory) {
   Context context = nullptr;
-  require(driver().attribute(&context, context_attribute, device_memory) == 0);
+  require(driver().succeeds("cuPointerGetAttribute", &context, context_attribute, device_memory));
   if (context != nullptr) return context;
   // Memory from a pool belongs to a device, not to a context. cuDNN uses the primary one.
   int device = 0;
-  require(driver().attribute(&device, device_attribute, device_memory) == 0 &&
-          driver().primary_context(&context, device) == 0);
+  require(driver().succeeds("cuPointerGetAttribute", &device, device_attribute, device_memory) &&
+          driver().succeeds("cuDevicePrimaryCtxRetain", &context, device));
   return context;
 }
 
 void synchronize(Context context, cudaStream_t stream) {
-  require(succeeds_in(context, [&] { return driver().wait_for_stream(stream); }),
+  require(succeeds_in(context, "cuStreamSynchronize", stream), CUDNN_STATUS_EXECUTION_FAILED);
+}
+
+void set_all_bits(Context context, cudaStream_t stream, char* device_memory, size_t size) {
+  require(succeeds_in(context, "cuMemsetD8Async", device_memory, uint8_t{0xFF}, size, stream),
           CUDNN_STATUS_EXECUTION_FAILED);
 }
 
 DeviceMemory::DeviceMemory(Context context, size_t size) : context_(context), size_(size) {
-  require(succeeds_in(context, [&] { return driver().allocate(&data_, size); }),
-          CUDNN_STATUS_ALLOC_FAILED);
+  require(succeeds_in(context, "cuMemAlloc_v2", &data_, size), CUDNN_STATUS_ALLOC_FAILED);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has found the driver.
 DeviceMemory::~DeviceMemory() {
-  succeeds_in(context_, [&] {
-    driver().wait_for_context();
-    return driver().release(data_);
-  });
+  succeeds_in(context_, "cuCtxSynchronize");
+  succeeds_in(context_, "cuMemFree_v2", data_);
 }
 
 }  // namespace cudnnshim::adapters::cuda

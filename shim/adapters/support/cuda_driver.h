@@ -11,6 +11,8 @@ using Context = struct CUctx_st*;
 cudaStream_t stream_of(Handle handle);
 Context context_of(const void* device_memory);
 void synchronize(Context context, cudaStream_t stream);
+// That is NaN in every floating-point type.
+void set_all_bits(Context context, cudaStream_t stream, char* device_memory, size_t size);
 
 class DeviceMemory {
  public:

@@ -2,6 +2,7 @@
 // after a crash.
 #include "shim/adapters/support/adapter.h"
 #include "shim/guard/crash.h"
+#include "shim/guard/ignored_failures.h"
 #include "shim/trace/questions.h"
 
 namespace cudnnshim::adapters {
@@ -32,6 +33,7 @@ Status get_property(libraryPropertyType type, int* value) {
 }
 
 const char* get_error_string(Status status) {
+  if (status != CUDNN_STATUS_SUCCESS) guard::note_failure_read();
   // A backend of this major may be newer than the registry.
   if (can_ask_backend()) return real::cudnnGetErrorString(status);
   const char* name = enum_info(status).name(status, level());
@@ -39,6 +41,7 @@ const char* get_error_string(Status status) {
 }
 
 void get_last_error_string(char* message, size_t max_size) {
+  guard::note_failure_read();
   if (can_ask_backend()) {
     real::cudnnGetLastErrorString(message, max_size);
     return trace::hand_over_reason(message, max_size);

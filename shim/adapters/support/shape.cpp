@@ -34,17 +34,27 @@ Shape shape_of(Filter filter) {
   return shape;
 }
 
-size_t element_size(cudnnDataType_t type) {
+size_t size_of_float(cudnnDataType_t type) {
   switch (type) {
+    case CUDNN_DATA_FP8_E4M3:
+    case CUDNN_DATA_FP8_E5M2:
+      return 1;
     case CUDNN_DATA_HALF:
+    case CUDNN_DATA_BFLOAT16:
       return 2;
     case CUDNN_DATA_FLOAT:
       return 4;
     case CUDNN_DATA_DOUBLE:
       return 8;
     default:
-      throw Failure(CUDNN_STATUS_NOT_SUPPORTED);
+      return 0;
   }
+}
+
+size_t element_size(cudnnDataType_t type) {
+  require(type == CUDNN_DATA_HALF || type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_DOUBLE,
+          CUDNN_STATUS_NOT_SUPPORTED);
+  return size_of_float(type);
 }
 
 }  // namespace cudnnshim::adapters

@@ -21,7 +21,9 @@ struct Shape {
 Shape shape_of(Tensor tensor);
 Shape shape_of(Filter filter);
 
-// For half, float and double. Other types are refused.
+// 0 for a type that has no NaN.
+size_t size_of_float(cudnnDataType_t type);
+// The same for half, float and double. Other types are refused.
 size_t element_size(cudnnDataType_t type);
 
 }  // namespace cudnnshim::adapters
