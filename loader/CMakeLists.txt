@@ -3,7 +3,7 @@ string(REGEX REPLACE "-O[23]" -Os CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_REL
 find_package(Threads REQUIRED)
 
 add_library(cudnnshim_loader STATIC)
-cudnnshim_add_unit(cudnnshim_loader loader.cpp load choose find client places formats os)
+cudnnshim_add_unit(cudnnshim_loader load survey choose find client places resolve formats os)
 target_link_libraries(cudnnshim_loader PUBLIC cudnnshim_symbols Threads::Threads ${CMAKE_DL_LIBS})
 
 if(WIN32)

@@ -4,40 +4,19 @@
 #include <array>
 
 #include "loader/formats/library_file.h"
-#include "loader/os/libraries.h"
 #include "loader/os/search_path.h"
 #include "loader/os/text.h"
+#include "loader/resolve/search_path.h"
 
 namespace cudnnshim::loader {
 namespace {
 
-class Nvml {
- public:
-  explicit Nvml(os::Module module) : module_(std::move(module)) {}
-
-  template <class... Arguments>
-  int status_of(const char* function, Arguments... arguments) const {
-    const os::Code code = module_.handle != nullptr ? os::symbol(module_, function) : nullptr;
-    return code != nullptr ? reinterpret_cast<int (*)(Arguments...)>(code)(arguments...)
-                           : Gpus::no_nvml;
-  }
-
-  template <class... Arguments>
-  bool succeeds(const char* function, Arguments... arguments) const {
-    return status_of(function, arguments...) == 0;
-  }
-
-  template <class... Arguments>
-  std::string text(const char* function, Arguments... arguments) const {
-    std::array<char, 128> answer{};
-    return succeeds(function, arguments..., answer.data(), unsigned{answer.size() - 1})
-               ? answer.data()
-               : "";
-  }
-
- private:
-  os::Module module_;
-};
+template <class... Arguments>
+std::string nvml_text(const Driver& nvml, const char* function, Arguments... arguments) {
+  std::array<char, 128> text{};
+  return nvml.succeeds(function, arguments..., text.data(), unsigned{text.size() - 1}) ? text.data()
+                                                                                       : "";
+}
 
 // CUDA reads the list up to the first entry that names no GPU.
 void keep_visible(Gpus& gpus, const std::vector<std::string>& ids, bool assumes_order) {
@@ -91,20 +70,22 @@ std::optional<os::Path> driver_library(const std::string& name) {
   os::Places places = os::search_path(os::loaded_libraries().front().file);
   std::ranges::copy_if(os::usual_places(), std::back_inserter(places),
                        [](auto& place) { return place.origin == os::Origin::driver_folder; });
+  const Disk disk;
   for (const os::Place& place : places) {
-    const os::Path file = place.path / name;
+    // No driver is in a folder for one kind of processor, and a path can have hundreds of places.
+    const bool may_have_it = place.origin == os::Origin::loader_cache ||
+                             (place.origin != os::Origin::working_folder &&
+                              os::entry_at(place.path / name).kind != os::Entry::Kind::none);
+    auto file = may_have_it ? find_on({place}, name, disk) : std::nullopt;
     // Calling a stub of NVML prints a banner into the host's output.
-    if (place.origin != os::Origin::working_folder && LibraryFile::try_open(file) &&
-        !is_driver_stub(file)) {
-      return file;
-    }
+    if (file && !is_driver_stub(*file)) return file;
   }
   return std::nullopt;
 }
 
 Gpus query_gpus(bool assumes_order) {
-  const auto file = driver_library(os::is_windows ? "nvml.dll" : "libnvidia-ml.so.1");
-  const Nvml nvml(file ? os::load(*file) : os::Module{});
+  const auto file = driver_library(os::nvml_name);
+  const Driver nvml(file ? os::load(*file) : os::Module{});
   Gpus gpus;
   gpus.nvml_status = nvml.status_of("nvmlInit_v2");
   if (gpus.nvml_status != 0) return gpus;
@@ -116,7 +97,7 @@ Gpus query_gpus(bool assumes_order) {
     gpus.cuda_major = cuda / 1000;
     gpus.cuda_minor = cuda % 1000 / 10;
   }
-  gpus.driver = nvml.text("nvmlSystemGetDriverVersion");
+  gpus.driver = nvml_text(nvml, "nvmlSystemGetDriverVersion");
   std::vector<std::string> ids;
   unsigned count = 0;
   nvml.succeeds("nvmlDeviceGetCount_v2", &count);
@@ -130,8 +111,8 @@ Gpus query_gpus(bool assumes_order) {
       break;
     }
     gpus.architectures.push_back(major * 10 + minor);
-    gpus.names.push_back(nvml.text("nvmlDeviceGetName", device));
-    ids.push_back(nvml.text("nvmlDeviceGetUUID", device));
+    gpus.names.push_back(nvml_text(nvml, "nvmlDeviceGetName", device));
+    ids.push_back(nvml_text(nvml, "nvmlDeviceGetUUID", device));
   }
   keep_visible(gpus, ids, assumes_order);
   nvml.succeeds("nvmlShutdown");
@@ -148,6 +129,12 @@ Fit fit_of(const GpuCode& code, const Gpus& gpus) {
                                [&](int built) { return built / 10 == gpu / 10 && built <= gpu; });
   };
   if (are_known && std::ranges::all_of(gpus.architectures, is_too_old)) return Fit::gpu_too_old;
+  // Up to Hopper, an older cuDNN gets by on its PTX.
+  constexpr int first_blackwell = 100;
+  if (are_known && code.has_last_gpu && *code.native.rbegin() < first_blackwell &&
+      std::ranges::min(gpus.architectures) >= first_blackwell) {
+    return Fit::gpu_too_new;
+  }
   if (gpus.cuda_major != 0 && code.cuda_major > gpus.cuda_major) return Fit::driver_too_old;
   return !are_known || std::ranges::all_of(gpus.architectures, is_native) ? Fit::native
                                                                           : Fit::partly;

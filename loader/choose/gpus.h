@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "loader/choose/driver.h"
 #include "loader/formats/fatbin.h"
 #include "loader/os/os.h"
 
@@ -22,7 +23,7 @@ struct Gpus {
   // CUDA counts unequal GPUs from the fastest, which NVML does not tell.
   bool is_order_unknown = false;
 
-  static constexpr int no_nvml = -1;
+  static constexpr int no_nvml = Driver::no_function;
 };
 
 // Asks NVML, which starts no CUDA context, so the client can still fork. It takes milliseconds.
@@ -42,6 +43,7 @@ enum class Fit {
   native,
   partly,  // Only some of the GPUs, or only through PTX, which is slow to compile and untuned.
   driver_too_old,
+  gpu_too_new,
   gpu_too_old,
 };
 

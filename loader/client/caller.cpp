@@ -5,7 +5,7 @@
 
 #include "loader/client/frameworks.h"
 #include "loader/formats/names.h"
-#include "loader/places/system_path.h"
+#include "loader/resolve/search_path.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -15,12 +15,12 @@ constexpr std::array go_betweens{"ffi", "_ctypes", "_cffi_backend", "jnidispatch
 
 // Its own folders have the level's front, and it has that name to open.
 bool opens_its_own(const os::LoadedLibrary& module, int level) {
-  const auto library = LibraryFile::try_open(module.file);
-  if (!library || LibraryName(module.file).is_cudnn()) return false;
+  if (LibraryName(module.file).is_cudnn()) return false;
   const std::string front = front_name(level);
+  const Disk disk;
   try {
-    return find_on(search_path_of(module.file, *library, {}), front) &&
-           !library->first_mentioned({front}).empty();
+    return find_on(search_path_of(module.file, {}, disk), front, disk) &&
+           !LibraryFile(module.file).first_mentioned({front}).empty();
   } catch (const BadFile&) {
     return false;
   }

@@ -1,7 +1,6 @@
 #include "loader/client/client.h"
 
 #include <algorithm>
-#include <deque>
 #include <set>
 
 #include "loader/client/mentions.h"
@@ -9,7 +8,7 @@
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
 #include "loader/os/text.h"
-#include "loader/places/system_path.h"
+#include "loader/resolve/search_path.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -42,7 +41,8 @@ void add_from_strings(LibraryFile& library, Client& client) {
   // The newest first, and a bare name last.
   for (auto name = mentions.libraries.rbegin(); name != mentions.libraries.rend(); ++name) {
     const std::string stem = stem_of(*name);
-    if (stem == "cudnn" ? !is_linked : std::ranges::count(library->needed, stem, stem_of) == 0) {
+    if (stem == "cudnn" ? !is_linked
+                        : std::ranges::count(client.library.needed, stem, stem_of) == 0) {
       client.add_opened(*name);
     }
   }
@@ -75,62 +75,57 @@ int Client::cuda_major() const {
   return 0;
 }
 
+bool Client::links_toolkit() const {
+  return std::ranges::any_of(library.needed,
+                             [](auto& name) { return cuda_library(name) != nullptr; });
+}
+
 bool Client::links_parts() const {
   return std::ranges::any_of(
       library.needed, [](const std::string& name) { return stem_of(name).starts_with("cudnn_"); });
 }
 
-// The command's own, without what is there only because of where the command lies.
-os::Places path_of_any_program(const os::Path& file) {
-  os::Places path = os::search_path(file);
-  std::erase_if(path, [](const os::Place& place) {
-    return place.origin == os::Origin::program_folder || place.origin == os::Origin::rpath;
-  });
-  return path;
-}
-
 Client read_needs(const os::Path& file, LibraryFile& library, bool reads_strings) {
   Client client;
-  client.library = {file, library->name, library->needed};
-  // cuDNN itself, the shim, or a library of the toolkit.
-  if (is_nvidias(library->name) && LibraryName(to_path(library->name)).major != 0) return client;
-  if (is_shim(library)) return client;  // An alias of it, under a bare name.
-  for (const std::string& name : library->needed) add_link(name, client);
+  client.library = {file, library->name, {}};
+  // cuDNN itself, the shim, an alias of it, or a library of the toolkit.
+  if ((is_nvidias(library->name) && !LibraryName(to_path(library->name)).version.empty()) ||
+      is_shim(library))
+    return client;
+  client.library.needed = library->needed;
+  std::erase_if(client.library.needed,
+                [](auto& name) { return is_in_private_folder(to_path(name)); });
+  client.has_rpath = library->runpath.empty() && !library->rpath.empty();
+
+  for (const std::string& name : client.library.needed) add_link(name, client);
   if (client.level != 0) client.imports = library->imports("cudnn");
   if (reads_strings) add_from_strings(library, client);
   return client;
 }
 
-void set_path(Client& client, LibraryFile& library, const os::Places& loaders) {
-  client.path = search_path_of(client.library.file, library, loaders);
-  client.has_rpath = library->runpath.empty() && !client.path.empty() &&
-                     client.path.front().origin == os::Origin::rpath;
+Process process_of(const os::Path& file, const Files& files) {
+  Process process{path_of_any_program()};
+  if (files.facts_of(file).headers.is_program) {
+    process.program = file;
+  } else {
+    process.entries = {file};
+  }
+  return process;
 }
 
-std::vector<Client> clients_behind(const os::Path& program) {
-  // $ORIGIN of a program is where its links lead.
-  std::deque<os::Path> pending{os::is_windows ? program : canonical(program)};
-  LibraryFile top(pending.front());
-  os::Places loaders = path_of_any_program(program);
-  if (os::is_windows) {
-    loaders.insert(loaders.begin(), {program.parent_path(), os::Origin::program_folder});
-  }
-  if (top->runpath.empty()) loaders = search_path_of(pending.front(), top, loaders);
-  std::set<std::string> seen;
+std::vector<Client> clients_behind(const os::Path& file) {
+  const LibraryFile readable(file);
+  const Disk disk;
+  const Resolution resolution = resolve(process_of(file, disk), disk);
   std::vector<Client> clients;
-  for (; !pending.empty(); pending.pop_front()) {
-    const os::Path& file = pending.front();
+  for (const Module& module : resolution.modules) {
+    if (module.is_the_systems) continue;
     try {
-      LibraryFile library(file);
-      if (Client client = read_needs(file, library, true); client.linking != Linking::none) {
-        set_path(clients.emplace_back(std::move(client)), library, loaders);
-      }
-      const os::Places path = search_path_of(file, library, loaders);
-      for (const std::string& name : library->needed) {
-        if (!seen.insert(lower_case(name)).second || is_nvidias(name)) continue;
-        const auto found = find_on(path, name);
-        if (found && !is_of_windows(path, *found)) pending.push_back(*found);
-      }
+      LibraryFile library(module.file);
+      Client client = read_needs(module.file, library, true);
+      client.has_rpath = !module.path->empty() && module.path->front().origin == os::Origin::rpath;
+      if (client.linking != Linking::none || client.links_toolkit() || !client.opens.empty())
+        clients.push_back(std::move(client));
     } catch (const BadFile&) {
       continue;  // The program will complain of that library itself.
     }

@@ -5,26 +5,26 @@
 #include <vector>
 
 #include "loader/client/frameworks.h"
-#include "loader/places/places.h"
+#include "loader/places/companions.h"
 #include "loader/places/remembered.h"
 
 namespace cudnnshim::loader {
 
 struct Host {
-  // As it would be before it has loaded anything but the client.
-  Host(const os::LoadedLibrary& client, os::Places path, const Python& python,
-       Remembered noted = {});
+  // By default, as it would be before it has loaded anything but the client.
+  Host(const os::LoadedLibrary& client, os::Places path, Python python, Remembered noted = {},
+       std::vector<os::LoadedLibrary> loaded = {});
   // `caller` is the address from which the level was first called.
   static Host of_this_process(int level, const void* caller = nullptr);
 
   [[nodiscard]] const os::LoadedLibrary* loaded_as(std::string_view name) const;
+  [[nodiscard]] const os::Places& places() const { return companions.order->lists().places; }
 
   std::vector<os::LoadedLibrary> loaded;
   int cuda_major = 0;                // The client's, or 0 when unknown.
   std::optional<Accepted> accepted;  // By the client's framework.
-  os::Places system_path;
-  Remembered remembered;  // Beside its copy of the shim.
-  SearchOrder order;
+  Remembered remembered;             // Beside its copy of the shim.
+  Companions companions;
 };
 
 }  // namespace cudnnshim::loader

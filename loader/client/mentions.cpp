@@ -9,21 +9,21 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view version_mark = os::is_windows ? "64_" : ".so";
+constexpr std::string_view version_mark = os::version_mark.substr(0, 3);
 
 // `text` is one string, and `mark` is where the version would follow a library's name in it.
 void add_mention(std::string_view text, size_t mark, std::string_view stem, Mentions& mentions) {
-  const std::string start = (os::is_windows ? "" : "lib") + lower_case(stem);
+  const std::string start = lower_case(start_of_name(stem));
   if (mark < start.size() || lower_case(text.substr(mark - start.size(), start.size())) != start) {
     return;
   }
   const std::string_view before = text.substr(0, mark - start.size());
   std::string name(text.substr(before.size()));
-  if (os::is_windows && !lower_case(name).ends_with(".dll")) name += ".dll";
+  if (!lower_case(name).ends_with(os::library_ending)) name += os::library_ending;
   const std::string version = LibraryName(to_path(name.substr(0, name.find(' ')))).version;
   if (name.find(' ') != std::string::npos) return;  // A message.
   const bool is_whole = version.find_first_not_of("0123456789._") == std::string::npos &&
-                        !name.ends_with('.') && !(os::is_windows && version.empty());
+                        !name.ends_with('.') && (os::has_bare_names || !version.empty());
   const bool is_in_folder = before.ends_with('/') || before.ends_with('\\');
   const bool is_full_path = is_in_folder && before.size() > 1 &&
                             before.find_first_of("%{") == std::string_view::npos &&
@@ -44,7 +44,7 @@ void add_mentions(std::string_view bytes, Mentions& mentions) {
     const std::string_view text = bytes.substr(start, end - start);
     add_mention(text, at - start, "cudnn", mentions);
     for (const CudaLibrary& each : cuda_libraries()) {
-      add_mention(text, at - start, each.stem, mentions);
+      if (!each.is_optional) add_mention(text, at - start, each.stem, mentions);
     }
   }
   // From a capital, which is rare and so is found quickly.
@@ -59,11 +59,21 @@ void add_mentions(std::string_view bytes, Mentions& mentions) {
 
 }  // namespace
 
+std::vector<std::string> mentioned_by(LibraryFile& library, const std::vector<std::string>& names) {
+  std::vector<std::string> found;
+  library.read_constants([&](std::string_view bytes) {
+    for (const std::string& name : names) {
+      if (bytes.find(name + '\0') != std::string_view::npos) add_once(found, name);
+    }
+  });
+  return found;
+}
+
 Mentions mentions_in(LibraryFile& library) {
   Mentions mentions;
   library.read_constants([&](std::string_view bytes) {
     add_mentions(bytes, mentions);
-    if (!os::is_windows) return;
+    if (os::format != os::Format::pe) return;  // Only that has names in UTF-16.
     std::string narrowed(bytes.size() / 2, '\0');
     for (size_t i = 0; i < narrowed.size(); ++i) {
       if (bytes[2 * i + 1] == '\0') narrowed[i] = bytes[2 * i];

@@ -16,6 +16,9 @@ struct Mentions {
 };
 
 // It takes as long as reading the file's constants.
+// Those of the names that it has as strings.
+std::vector<std::string> mentioned_by(LibraryFile& library, const std::vector<std::string>& names);
+
 Mentions mentions_in(LibraryFile& library);
 
 }  // namespace cudnnshim::loader

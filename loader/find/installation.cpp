@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
-#include "loader/places/companions.h"
+#include "loader/resolve/resolve.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -23,10 +24,11 @@ std::optional<Version> exported_release(const std::string& part, LibraryFile& li
 }
 
 std::optional<Version> labelled_release(const os::Path& file, LibraryFile& library) {
-  // On Linux, all but the wheels make the name a link to one with the whole version.
+  // An ELF file has no label, but all except the wheels make its name a link to one with the
+  // version.
   std::error_code error;
-  const std::string label =
-      os::is_windows ? library->label() : LibraryName(canonical(file, error)).version;
+  std::string label = library->label();
+  if (label.empty()) label = LibraryName(canonical(file, error)).version;
   return std::ranges::count(label, '.') >= 2 ? Version::parse(label) : std::nullopt;
 }
 
@@ -64,15 +66,14 @@ void find_parts_elsewhere(Installation& installation, Version release, const os:
            !shows_other_release(file.parent_path(), release) &&
            !shows_other_release(canonical(file, error).parent_path(), release);
   };
-  for (const auto& parts : {required_parts(release.major), added_parts(release)}) {
-    for (const std::string_view part : parts) {
-      if (has_entry(installation.file_of(part))) continue;
-      for (const os::Place& place : path) {
-        const os::Path file = place.path / part_name(part, release.major);
-        if (!LibraryFile::try_open(file) || is_shim_file(file) || !is_same_release(file)) continue;
-        installation.parts_elsewhere.emplace(part, file);
-        break;
-      }
+  const Disk disk;
+  for (const std::string_view part : all_parts(release.major, release)) {
+    if (has_entry(installation.file_of(part))) continue;
+    for (const os::Place& place : path) {
+      const auto file = find_on({place}, part_name(part, release.major), disk);
+      if (!file || disk.facts_of(*file).is_shim || !is_same_release(*file)) continue;
+      installation.parts_elsewhere.emplace(part, *file);
+      break;
     }
   }
 }
@@ -93,10 +94,14 @@ void inspect_file(Installation& installation, const os::Path& file,
     const bool is_told = check_release(installation, file, library);
     if (!is_told && installation.version && !is_same(file.parent_path(), installation.folder()) &&
         shows_other_release(file.parent_path(), *installation.version)) {
-      throw BadFile("it is of another release than " + to_text(installation.base));
+      throw BadFile("it is from another release than " + to_text(installation.base),
+                    Defect::other_version);
     }
   }
-  if (installation.gpu_code.native.empty()) installation.gpu_code = gpu_code_of(library);
+  GpuCode& code = installation.gpu_code;
+  if (code.native.empty()) code = gpu_code_of(library);
+  // NVIDIA promises later GPUs from cuDNN 9 for CUDA 12 on.
+  code.has_last_gpu = installation.major < 9 || code.cuda_major == 11;
   for (const std::string& name : library->needed) {
     const bool is_part = !LibraryName(to_path(name)).part().empty();
     // The driver is the machine's: without one, no other install would do better.
@@ -147,10 +152,18 @@ void inspect(Installation& installation, const os::Places& path, const IsAvailab
     try {
       inspect_file(installation, file, is_available);
     } catch (const BadFile& problem) {
-      installation.faults.push_back({file, problem.what()});
+      installation.faults.push_back({file, problem.what(), problem.defect});
     }
   }
-  installation.missing_cublas = find_missing_cublas(installation, is_available);
+}
+
+std::vector<std::string> companions_of(const Installation& installation) {
+  std::vector<std::string> names;
+  for (const char* stem : {"cublasLt", "cublas", "nvrtc"}) {
+    names.push_back(cuda_name(stem, installation.gpu_code.cuda_major));
+  }
+  std::erase(names, "");
+  return names;
 }
 
 void reject_shim(LibraryFile& library) {
@@ -161,8 +174,10 @@ bool check_release(const Installation& installation, const os::Path& file, Libra
   const auto release = release_of(file, part, installation.major);
   if (!release || !installation.version) return false;
   if (*release == *installation.version) return true;
-  throw BadFile("it is of cuDNN " + release->text() + ", and " +
-                to_text(installation.base.filename()) + " is of " + installation.version->text());
+  throw BadFile("it is from cuDNN " + release->text() + ", but " +
+                    to_text(installation.base.filename()) + " is from " +
+                    installation.version->text(),
+                Defect::other_version);
 }
 
 std::string find_missing_cublas(const Installation& installation, const IsAvailable& is_available) {

@@ -33,6 +33,11 @@ struct Installation {
   bool is_loaded = false;
   os::Path displaces{};  // The front that was found instead of this loaded one.
 
+  // For one client, from whoever has looked.
+  bool is_named = false;  // By the user, so that it is not our choice.
+  bool has_failed_trial = false;
+  std::vector<std::string> absent_functions{};
+
   // From inspect().
   std::optional<Version> version{};
   std::map<std::string, os::Path, std::less<>> parts_elsewhere{};
@@ -47,6 +52,9 @@ using IsAvailable = std::function<bool(const std::string& name, const os::Path& 
 
 // A part that is not beside the base may be on `path`, as NVIDIA's own loading allows.
 void inspect(Installation& installation, const os::Places& path, const IsAvailable& is_available);
+
+// The names of what it opens of the toolkit's.
+std::vector<std::string> companions_of(const Installation& installation);
 
 // The release that a front or a part tells, if it tells one of that major.
 std::optional<Version> release_at(const os::Path& file, int major);

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "loader/client/today.h"
+#include "loader/find/own.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
 #include "loader/os/serve.h"
 #include "loader/os/text.h"
 #include "loader/places/companions.h"
-#include "loader/places/origin.h"
+#include "loader/resolve/origin.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -36,7 +36,7 @@ os::Path base_of(const os::Path& front, int major) {
 
 // Under `cudnnshim run`, a program that opens a cuDNN by its path gets the shim in its place.
 std::optional<os::Path> front_opened_by_path(int level) {
-  if (os::is_windows) return std::nullopt;
+  if (!os::environment("CUDNNSHIM_RUN")) return std::nullopt;
   const os::Module front = os::load(CUDNNSHIM_MEANT_CUDNN + std::to_string(level));
   const os::Code code = front.handle != nullptr ? os::symbol(front, "cudnnGetVersion") : nullptr;
   if (code == nullptr) return std::nullopt;
@@ -59,6 +59,11 @@ class Finder {
     search_.searched.push_back(place);
     std::error_code error;
     const fs::file_status status = fs::status(place.path, error);
+    if (error == std::errc::permission_denied ||
+        (fs::is_directory(status) &&
+         os::entry_at(place.path / ".").kind == os::Entry::Kind::forbidden)) {
+      return search_.passed_over.push_back({place.path, forbidden_reason, Defect::unreadable});
+    }
     if (fs::is_regular_file(status)) consider_front(place.path, place, entry);
     if (!fs::is_directory(status)) return;
     for (const int major : majors_) {
@@ -72,7 +77,7 @@ class Finder {
     }
   }
 
-  void look_around_the_client() {
+  void look_around_the_client(Extent extent) {
     std::optional<os::Path> todays;
     if (const auto meant = front_opened_by_path(level_)) {
       look_at({*meant, os::Origin::loaded_front});
@@ -84,15 +89,17 @@ class Finder {
       const LibraryName name(to_path(library.name));
       if (name.stem != "cudnn" || is_loaded_shim(library)) continue;
       look_at({library.file, os::Origin::loaded_front});
-      if (name.major == level_ && !todays)
-        todays = base_behind(library.file, level_, host_.system_path);
+      if (name.major == level_ && !todays) todays = base_behind(library.file, level_, path_);
     }
-    for (const os::Place& place : host_.order.places) look_at(place);
-
-    if (!todays) todays = todays_base(host_.system_path, level_);
+    const std::optional<os::Place> own = todays ? std::nullopt : own_base(path_, level_);
+    if (own) todays = own->path;
+    if (own && extent == Extent::own) look_at({own->path.parent_path(), own->origin});
+    for (const os::Place& place : extent != Extent::own ? host_.places() : os::Places{})
+      look_at(place);
     for (Installation& each : search_.installations) {
       each.is_todays = todays && identity(*todays) == identity(each.base);
-      for (const os::Place& place : host_.order.places) {
+      if (extent != Extent::all) continue;
+      for (const os::Place& place : host_.places()) {
         each.is_shipped |= is_shipped(place.origin) && is_same(place.path, each.folder());
       }
     }
@@ -114,7 +121,8 @@ class Finder {
         adopted.entry = each.entry;
         adopted.displaces.clear();
       } else {
-        search_.passed_over.push_back({each.front, "another of its major is loaded already"});
+        search_.passed_over.push_back(
+            {each.front, "another cuDNN of that major version is already loaded"});
         if (!is_found) {
           adopted.entry = each.entry;
           adopted.displaces = each.front;
@@ -127,7 +135,7 @@ class Finder {
   }
 
   void note_distrusted() {
-    for (const os::Place& place : host_.order.refused) {
+    for (const os::Place& place : host_.companions.order->lists().refused) {
       if (!seen_.insert(place.path / "").second) continue;
       for (const os::Path& file : entries_of(place.path)) {
         const bool is_wanted = LibraryName(file).is_cudnn() || is_companion(to_text(file));
@@ -138,17 +146,26 @@ class Finder {
     }
   }
 
-  void inspect_all(const os::Places& path_of_parts) {
-    const Companions companions(host_.system_path, host_.order);
+  void inspect_all(const os::Places& path_of_parts, Extent extent) {
     // Every part of every installation needs the same few names, and the path may be long.
+    const Disk disk;
     std::map<std::string, bool> is_elsewhere;
     const IsAvailable is_available = [&](const std::string& name, const os::Path& folder) {
       const auto [known, is_new] = is_elsewhere.try_emplace(name);
-      if (is_new)
-        known->second = host_.loaded_as(name) != nullptr || companions.locate_elsewhere(name);
+      if (is_new) {
+        known->second = host_.loaded_as(name) != nullptr ||
+                        std::ranges::any_of(disk.cached(name), os::is_plain_file) ||
+                        host_.companions.locate_elsewhere(name);
+      }
       return known->second || Companions::locate_beside(name, folder);
     };
-    for (Installation& each : search_.installations) inspect(each, path_of_parts, is_available);
+    std::erase_if(search_.installations, [&](const Installation& each) {
+      return extent == Extent::own && !each.is_todays && !(each.is_loaded && each.major == level_);
+    });
+    for (Installation& each : search_.installations) {
+      inspect(each, path_of_parts, is_available);
+      if (extent == Extent::all) each.missing_cublas = find_missing_cublas(each, is_available);
+    }
   }
 
   [[nodiscard]] const os::Places& searched() const { return search_.searched; }
@@ -165,7 +182,7 @@ class Finder {
       consider({front, base_of(front, *major), *major, place, entry});
       return *major;
     } catch (const BadFile& problem) {
-      search_.passed_over.push_back({front, problem.what()});
+      search_.passed_over.push_back({front, problem.what(), problem.defect});
       return 0;
     }
   }
@@ -193,13 +210,14 @@ class Finder {
       if (name.major == installation.major && !name.part().empty() &&
           is_there(installation.file_of(name.part())) && is_loaded_shim(library)) {
         throw BadFile("its sub-libraries would call " + to_text(library.file) +
-                      ", which is the shim: to use this cuDNN, take that folder off the path");
+                      ", which is cudnnshim. To use this cuDNN, take that folder off the path");
       }
     }
   }
 
   int level_;
   const Host& host_;
+  const os::Places& path_ = host_.companions.system_path;
   std::vector<int> majors_;
   std::set<os::Path> seen_;
   std::set<os::Path> seen_bases_;
@@ -208,7 +226,8 @@ class Finder {
 
 }  // namespace
 
-Search find_installations(int level, const std::vector<os::Path>& only, const Host& host) {
+Search find_installations(int level, const std::vector<os::Path>& only, const Host& host,
+                          Extent extent) {
   Finder finder(level, host);
   for (int entry = 0; const os::Path& path : only) {
     for (const os::Place& place : named_places(path, os::Origin::shim_path)) {
@@ -216,10 +235,11 @@ Search find_installations(int level, const std::vector<os::Path>& only, const Ho
     }
     ++entry;
   }
-  if (only.empty()) finder.look_around_the_client();
+  if (only.empty()) finder.look_around_the_client(extent);
   for (const int major : backends_for(level)) finder.adopt_loaded(major, only.empty());
-  finder.note_distrusted();
-  finder.inspect_all(only.empty() ? host.system_path : finder.searched());
+  if (extent == Extent::all) finder.note_distrusted();
+  if (extent != Extent::listed)
+    finder.inspect_all(only.empty() ? host.companions.system_path : finder.searched(), extent);
   return finder.take();
 }
 

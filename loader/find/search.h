@@ -9,6 +9,12 @@
 namespace cudnnshim::loader {
 
 struct Search {
+  [[nodiscard]] std::vector<Problem> all_passed_over() const {
+    std::vector<Problem> all = passed_over;
+    all.insert(all.end(), distrusted.begin(), distrusted.end());
+    return all;
+  }
+
   os::Places searched;
   std::vector<Problem> passed_over;
   std::vector<Problem> distrusted;  // Libraries in folders that strangers can add to.
@@ -16,7 +22,14 @@ struct Search {
   std::vector<Installation> installations;
 };
 
+enum class Extent {
+  own,     // Only the one of the level's major that is loaded, or that the client would get alone.
+  listed,  // All, but not inspected.
+  all,
+};
+
 // When `only` has entries, nothing else is looked at.
-Search find_installations(int level, const std::vector<os::Path>& only, const Host& host);
+Search find_installations(int level, const std::vector<os::Path>& only, const Host& host,
+                          Extent extent = Extent::all);
 
 }  // namespace cudnnshim::loader

@@ -6,20 +6,12 @@
 #include <cstdint>
 #include <cstring>
 #include <istream>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "loader/formats/problem.h"
+
 namespace cudnnshim::loader {
-
-struct BadFile : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-// It is for another processor, and the system passes it over.
-struct ForeignFile : BadFile {
-  using BadFile::BadFile;
-};
 
 struct Range {
   uint64_t offset = 0;
@@ -33,13 +25,13 @@ class BoundedFile {
 
   explicit BoundedFile(std::istream& stream)
       : stream_(stream), size_(static_cast<uint64_t>(stream.seekg(0, std::ios::end).tellg())) {
-    if (!stream) throw BadFile("it cannot be read");
+    if (!stream) throw BadFile(forbidden_reason, Defect::unreadable);
   }
 
   [[nodiscard]] uint64_t size() const { return size_; }
 
   void require(uint64_t offset, uint64_t length) const {
-    if (offset > size_ || length > size_ - offset) throw BadFile("it is cut short");
+    if (offset > size_ || length > size_ - offset) throw BadFile("it is truncated");
   }
 
   std::string bytes(uint64_t offset, uint64_t length) {
@@ -93,7 +85,7 @@ class BoundedFile {
     std::string data(length, '\0');
     stream_.seekg(static_cast<std::streamoff>(offset));
     if (!stream_.read(data.data(), static_cast<std::streamsize>(length))) {
-      throw BadFile("it cannot be read");
+      throw BadFile("it cannot be read", Defect::unreadable);
     }
     return data;
   }

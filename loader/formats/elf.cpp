@@ -27,6 +27,8 @@ enum Tag : uint64_t {
   rpath_tag = 15,
   runpath_tag = 29,
   hash_tag = 0x6FFFFEF5,
+  defined_versions_tag = 0x6FFFFFFC,
+  needed_versions_tag = 0x6FFFFFFE,
 };
 
 struct Segment {
@@ -56,6 +58,23 @@ struct HashHeader {
   uint32_t buckets, first_symbol, filter_words, filter_shift;
 };
 
+// Each is a link of a chain, and `first` and `next` count from its own start.
+struct DefinedVersion {
+  uint16_t revision, flags, index, count;
+  uint32_t hash, first, next;
+};
+
+struct VersionedLibrary {
+  uint16_t revision, count;
+  uint32_t name, first, next;
+};
+
+struct NeededVersion {
+  uint32_t hash;
+  uint16_t flags, index;
+  uint32_t name, next;
+};
+
 class Elf final : public Image {
  public:
   explicit Elf(BoundedFile& file) : file_(file) {
@@ -63,7 +82,7 @@ class Elf final : public Image {
     read_dynamic();
     strings_ = table(strings_tag).value_or(0);
     symbols_ = table(symbols_tag).value_or(0);
-    if (strings_ == 0 || symbols_ == 0) throw BadFile("it has no symbols");
+    if (strings_ == 0 || symbols_ == 0) throw BadFile("it has no symbols", Defect::no_library);
     for (const auto& [tag, text] : {std::pair(rpath_tag, &rpath), {runpath_tag, &runpath}}) {
       const auto entry = std::ranges::find(dynamic_, tag, &DynamicEntry::tag);
       if (entry != dynamic_.end()) *text = file.name(strings_ + entry->value, longest_path);
@@ -91,7 +110,7 @@ class Elf final : public Image {
   }
 
   std::optional<Range> section(std::string_view wanted) override {
-    const auto all = file_.table<Section>(file_.number<uint64_t>(40), file_.number<uint16_t>(60));
+    const std::vector<Section> all = sections();
     const auto names = file_.number<uint16_t>(62);
     if (names >= all.size()) return std::nullopt;
     for (const Section& each : all) {
@@ -105,7 +124,55 @@ class Elf final : public Image {
   }
   std::vector<std::string> exports(std::string_view start) override { return symbols(start, true); }
 
+  std::optional<Range> constants() override { return section(".rodata"); }
+
+  SymbolVersions versions() override {
+    constexpr uint16_t weak = 2;
+    SymbolVersions all;
+    follow<DefinedVersion>(table(defined_versions_tag), [&](uint64_t at, auto& each) {
+      all.defined.push_back(file_.name(strings_ + file_.number<uint32_t>(at + each.first)));
+    });
+    follow<VersionedLibrary>(table(needed_versions_tag), [&](uint64_t at, auto& library) {
+      follow<NeededVersion>(at + library.first, [&](uint64_t /*at*/, auto& each) {
+        if ((each.flags & weak) != 0 || all.needed.size() == longest_chain) return;
+        all.needed.emplace_back(file_.name(strings_ + library.name),
+                                file_.name(strings_ + each.name));
+      });
+    });
+    return all;
+  }
+
+  bool has_payload() override {
+    constexpr uint32_t without_bytes = 8;
+    const std::vector<Section> all = sections();
+    uint64_t end = file_.number<uint64_t>(40) + all.size() * sizeof(Section);
+    for (const Section& each : all) {
+      if (each.type != without_bytes) end = std::max(end, each.offset + each.size);
+    }
+    for (const Segment& each : segments_) end = std::max(end, each.offset + each.file_size);
+    constexpr uint64_t most_padding = 64 << 10;
+    if (file_.size() <= end) return false;
+    return file_.size() - end > most_padding ||
+           file_.bytes(end, file_.size() - end).find_first_not_of('\0') != std::string::npos;
+  }
+
  private:
+  std::vector<Section> sections() {
+    return file_.table<Section>(file_.number<uint64_t>(40), file_.number<uint16_t>(60));
+  }
+
+  template <class Link, class Visit>
+  void follow(std::optional<uint64_t> start, Visit visit) {
+    constexpr int most_versions = 256;
+    uint64_t at = start.value_or(0);
+    for (int i = 0; start && i < most_versions; ++i) {
+      const auto link = file_.number<Link>(at);
+      visit(at, link);
+      if (link.next == 0) break;
+      at += link.next;
+    }
+  }
+
   std::vector<std::string> symbols(std::string_view start, bool are_defined) {
     std::vector<std::string> names;
     const Range all = section(".dynsym").value_or(Range{});
@@ -121,9 +188,11 @@ class Elf final : public Image {
   }
 
   void read_segments() {
-    if (file_.bytes(0, 4) != "\177ELF") throw BadFile("it is not a shared library");
-    if (file_.number<uint8_t>(4) != 2) throw ForeignFile("it is a 32-bit library");
-    if (file_.number<uint16_t>(18) != own_machine) throw ForeignFile("it is for another processor");
+    if (file_.bytes(0, 4) != "\177ELF")
+      throw BadFile("it is not a shared library", Defect::no_library);
+    if (file_.number<uint8_t>(4) != 2) throw BadFile("it is a 32-bit library", Defect::foreign);
+    if (file_.number<uint16_t>(18) != own_machine)
+      throw BadFile("it is for another processor", Defect::foreign);
     segments_ = file_.table<Segment>(file_.number<uint64_t>(32), file_.number<uint16_t>(56));
     for (const Segment& segment : segments_) file_.require(segment.offset, segment.file_size);
     // A library that can also be run has an interpreter too, and then it has a name.
@@ -132,7 +201,7 @@ class Elf final : public Image {
 
   void read_dynamic() {
     const auto segment = std::ranges::find(segments_, dynamic_segment, &Segment::type);
-    if (segment == segments_.end()) throw BadFile("it is not a shared library");
+    if (segment == segments_.end()) throw BadFile("it is not a shared library", Defect::no_library);
     const uint64_t count =
         std::min(segment->file_size / sizeof(DynamicEntry), most_dynamic_entries);
     dynamic_ = file_.table<DynamicEntry>(segment->offset, static_cast<uint16_t>(count));

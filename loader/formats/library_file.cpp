@@ -1,12 +1,15 @@
 #include "loader/formats/library_file.h"
 
+#include "loader/os/conventions.h"
 #include "loader/os/listing.h"
 
 namespace cudnnshim::loader {
 namespace {
 
 std::ifstream opened(const std::filesystem::path& path) {
-  if (!os::is_plain_file(path)) throw BadFile("it is missing");
+  const os::Entry::Kind kind = os::entry_at(path).kind;
+  if (kind == os::Entry::Kind::forbidden) throw BadFile(forbidden_reason, Defect::unreadable);
+  if (kind != os::Entry::Kind::file) throw BadFile("it is missing", Defect::absent);
   std::ifstream stream;
 #ifdef __GLIBCXX__
   // BoundedFile has its own. But libc++ would then ask the system for 8 bytes at a time.
@@ -20,8 +23,8 @@ std::ifstream opened(const std::filesystem::path& path) {
 
 LibraryFile::LibraryFile(const std::filesystem::path& path)
     : stream_(opened(path)), contents_(stream_) {
-  if (contents_.size() == 0) throw BadFile("it is empty");
-  image_ = os::is_windows ? read_pe(contents_) : read_elf(contents_);
+  if (contents_.size() == 0) throw BadFile("it is empty", Defect::no_library);
+  image_ = os::format == os::Format::pe ? read_pe(contents_) : read_elf(contents_);
 }
 
 std::unique_ptr<LibraryFile> LibraryFile::try_open(const std::filesystem::path& path) {
@@ -37,7 +40,7 @@ std::unique_ptr<LibraryFile> LibraryFile::try_open(const std::filesystem::path& 
 
 void LibraryFile::read_constants(const std::function<void(std::string_view)>& take) {
   constexpr uint64_t piece = 256 << 10;
-  const Range strings = image_->section(os::is_windows ? ".rdata" : ".rodata").value_or(Range{});
+  const Range strings = image_->constants().value_or(Range{});
   for (uint64_t at = 0; at < strings.size; at += piece) {
     take(contents_.bytes(strings.offset + at, std::min(piece + longest_text, strings.size - at)));
   }

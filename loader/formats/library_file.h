@@ -14,7 +14,21 @@
 
 namespace cudnnshim::loader {
 
-class Image {
+struct Headers {
+  std::string name;  // The SONAME, or the name in a DLL's export table.
+  std::vector<std::string> needed;
+  bool is_program = false;
+  std::string rpath{};  // ELF only, as `runpath` is.
+  std::string runpath{};
+};
+
+// The version nodes of ELF's symbols.
+struct SymbolVersions {
+  std::vector<std::string> defined;
+  std::vector<std::pair<std::string, std::string>> needed;  // A library's name, and its node.
+};
+
+class Image : public Headers {
  public:
   virtual ~Image() = default;
 
@@ -28,11 +42,10 @@ class Image {
   // The version that the file is labelled with, as text. Empty when it has none.
   virtual std::string label() { return {}; }
 
-  std::string name;  // The SONAME, or the name in a DLL's export table.
-  std::vector<std::string> needed;
-  bool is_program = false;
-  std::string rpath;  // ELF only, as `runpath` is.
-  std::string runpath;
+  virtual SymbolVersions versions() { return {}; }
+  // Whether something is appended that its headers do not tell of, as in a self-extracting program.
+  virtual bool has_payload() { return false; }
+  virtual std::optional<Range> constants() = 0;
 };
 
 // A library for another processor is rejected, and so is one that is cut short: the system would

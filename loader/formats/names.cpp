@@ -7,16 +7,13 @@
 
 namespace cudnnshim::loader {
 
-std::string library_name(std::string_view stem, int major) {
-  const std::string number = std::to_string(major);
-  return os::is_windows ? std::string(stem) + "64_" + number + ".dll"
-                        : "lib" + std::string(stem) + ".so." + number;
+std::string library_name(std::string_view stem, std::string_view version) {
+  return start_of_name(stem).append(os::version_mark).append(version).append(os::library_ending);
 }
 
 int level_of_front(const os::Path& name) {
   const LibraryName library(name);
-  const bool is_front = library.stem == "cudnn" || library.stem.starts_with("cudnn-");
-  return is_front && std::ranges::count(levels, library.major) != 0 ? library.major : 0;
+  return library.is_front() && std::ranges::count(levels, library.major) != 0 ? library.major : 0;
 }
 
 bool is_file_of_cudnn(const os::Path& file) {
@@ -31,7 +28,7 @@ int level_of_link(const std::string& name) {
 }
 
 os::Path drop_in(const os::Path& root, int level) {
-  return root / std::string("v").append(std::to_string(level)) / (os::is_windows ? "bin" : "lib") /
+  return root / std::string("v").append(std::to_string(level)) / os::library_folder /
          front_name(level);
 }
 
@@ -53,10 +50,22 @@ std::span<const std::string_view> added_parts(Version release) {
   return release >= Version{9, 21} ? from_9_21 : std::span<const std::string_view>();
 }
 
+std::vector<std::string_view> all_parts(int major, std::optional<Version> release) {
+  std::vector<std::string_view> parts;
+  for (const auto some : {required_parts(major), added_parts(release.value_or(Version{}))}) {
+    parts.insert(parts.end(), some.begin(), some.end());
+  }
+  return parts;
+}
+
+bool is_in_private_folder(const os::Path& file) {
+  return to_text(file.parent_path()).ends_with(private_folder_name);
+}
+
 LibraryName::LibraryName(const os::Path& file) : stem(lower_case(to_text(file.filename()))) {
-  if (os::is_windows && stem.ends_with(".dll")) stem.resize(stem.size() - 4);
-  if (!os::is_windows && stem.starts_with("lib")) stem.erase(0, 3);
-  const std::string_view divider = os::is_windows ? "64_" : ".so";
+  if (stem.ends_with(os::library_ending)) stem.resize(stem.size() - os::library_ending.size());
+  if (stem.starts_with(os::library_start)) stem.erase(0, os::library_start.size());
+  const std::string_view divider = os::version_mark.substr(0, 3);  // A bare name has no last dot.
   if (const size_t at = stem.find(divider); at != std::string::npos) {
     version = stem.substr(at + divider.size());
     if (version.starts_with('.')) version.erase(0, 1);

@@ -1,20 +1,33 @@
 // What the files of cuDNN and CUDA are called on this system.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "loader/formats/version.h"
-#include "loader/os/os.h"
+#include "loader/os/conventions.h"
 #include "registry/levels.h"
 
 namespace cudnnshim::loader {
 
-inline constexpr const char* driver_name = os::is_windows ? "nvcuda.dll" : "libcuda.so.1";
+using os::driver_name;
+using os::name_key;
+
+inline constexpr const char* bare_cudnn_name = "libcudnn.so";
 
 // "libcublas.so.12" or "cublas64_12.dll".
-std::string library_name(std::string_view stem, int major);
+std::string library_name(std::string_view stem, std::string_view version);
+inline std::string library_name(std::string_view stem, int major) {
+  return library_name(stem, std::to_string(major));
+}
+
+// How the names of those with that stem start.
+inline std::string start_of_name(std::string_view stem) {
+  return std::string(os::library_start).append(stem);
+}
 
 inline std::string front_name(int major) { return library_name("cudnn", major); }
 
@@ -41,6 +54,9 @@ inline std::string part_name(std::string_view part, int major) {
 // none.
 std::span<const std::string_view> required_parts(int major);
 inline bool is_one_file(int major) { return required_parts(major).empty(); }
+// The required ones, and then the added ones.
+std::vector<std::string_view> all_parts(int major, std::optional<Version> release);
+
 // Those that later releases have added, and that no call of an earlier one needs.
 std::span<const std::string_view> added_parts(Version release);
 // The one that the JIT edition of cuDNN 9 has besides its base.
@@ -48,6 +64,10 @@ inline constexpr std::string_view jit_part = "engines_runtime_compiled";
 
 // `cudnnshim install` adds this to the name of a front that it replaces.
 inline constexpr std::string_view set_aside_ending = ".before-cudnnshim";
+
+// How the name of a folder ends that `install` has made for the libraries of one client.
+inline constexpr std::string_view private_folder_name = "cudnnshim.libs";
+bool is_in_private_folder(const os::Path& file);
 
 // The file that has cudnnCreate, and that every other part needs.
 inline std::string base_name(int major) {
@@ -62,6 +82,10 @@ struct LibraryName {
   [[nodiscard]] std::string part() const {
     return stem.starts_with("cudnn_") ? stem.substr(6) : "";
   }
+
+  // Under its usual name, a hashed one or a bare one.
+  [[nodiscard]] bool is_front() const { return stem == "cudnn" || stem.starts_with("cudnn-"); }
+  [[nodiscard]] bool is_bare() const { return os::has_bare_names && version.empty(); }
 
   // NVIDIA's front or a part under its usual name, or the shim under the same.
   [[nodiscard]] bool is_cudnn() const { return stem == "cudnn" || !part().empty(); }

@@ -91,6 +91,8 @@ class Pe final : public Image {
     return std::nullopt;
   }
 
+  std::optional<Range> constants() override { return section(".rdata"); }
+
   std::vector<std::string> imports(std::string_view start) override {
     std::vector<std::string> names;
     uint64_t budget = most_symbols;
@@ -134,12 +136,13 @@ class Pe final : public Image {
 
   // Returns the offset of the optional header.
   uint64_t read_sections() {
-    if (file_.bytes(0, 2) != "MZ") throw BadFile("it is not a DLL");
+    if (file_.bytes(0, 2) != "MZ") throw BadFile("it is not a DLL", Defect::no_library);
     const uint64_t header = file_.number<uint32_t>(60);
-    if (file_.number<uint32_t>(header) != 0x4550) throw BadFile("it is not a DLL");
+    if (file_.number<uint32_t>(header) != 0x4550)
+      throw BadFile("it is not a DLL", Defect::no_library);
     const auto machine = file_.number<uint16_t>(header + 4);
-    if (machine == x86_machine) throw ForeignFile("it is a 32-bit library");
-    if (machine != own_machine) throw ForeignFile("it is for another processor");
+    if (machine == x86_machine) throw BadFile("it is a 32-bit library", Defect::foreign);
+    if (machine != own_machine) throw BadFile("it is for another processor", Defect::foreign);
     is_program = (file_.number<uint16_t>(header + 22) & dll_flag) == 0;
     const auto count = file_.number<uint16_t>(header + 6);
     if (count > most_sections) throw BadFile("it is damaged");

@@ -8,22 +8,33 @@
 #include "loader/load/redirect.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
+#include "loader/resolve/resolve.h"
 
 namespace cudnnshim::loader {
 namespace {
 
+// Windows does not say which file is missing.
 std::string explained(std::string error, const std::vector<std::string>& needed) {
-  if (!os::is_windows) {
-    // glibc's message names a missing file already, and the part that lacks a symbol.
-    const bool is_mixed = error.find(", version libcudnn") != std::string::npos;
-    return is_mixed ? "it is of another release than the other sub-libraries: " + error : error;
-  }
   for (const std::string& name : needed) {
-    if (!is_virtual(name) && os::loaded(to_path(name)).handle == nullptr) {
+    if (!os::load_follows_path && !is_virtual(name) &&
+        os::loaded(to_path(name)).handle == nullptr) {
       error += "; " + name + " was not found";
     }
   }
   return error;
+}
+
+// A part that names no release of its own still needs the others' symbols.
+bool lacks_symbols_of_parts(LibraryFile& part, const Installation& cudnn) {
+  std::vector<std::string> wanted = part->imports("");
+  std::erase_if(wanted,
+                [](const std::string& name) { return name.find("cudnn") == std::string::npos; });
+  for (const std::string& name : part->needed) {
+    const auto other = LibraryFile::try_open(cudnn.file_of(LibraryName(to_path(name)).part()));
+    if (other)
+      std::erase_if(wanted, [&](auto& each) { return (*other)->exported(each).has_value(); });
+  }
+  return !wanted.empty();
 }
 
 // The part "adv_train" has cudnnAdvTrainVersionCheck. Returns false when there is no such function.
@@ -39,7 +50,7 @@ bool ask_for_release(const std::string& part, const os::Module& module) {
   constexpr int mismatch_in_8 = 14;
   constexpr int mismatch_in_9 = 1002;
   if (status == mismatch_in_8 || status == mismatch_in_9) {
-    throw BadFile("it is of another release than the other sub-libraries");
+    throw BadFile("it is from another release than the other sub-libraries");
   }
   return true;
 }
@@ -68,15 +79,11 @@ os::Code Backend::find(const char* function) const {
     if (!opened->is_part || opened->module.handle == nullptr) continue;
     if (const os::Code code = os::symbol(opened->module, function)) return code;
   }
-  for (const std::string_view part : required_parts(installation_.major)) {
-    if (const os::Code code = find_in(std::string(part), function)) return code;
-  }
-  for (const std::string_view part : added_parts(version())) {
+  for (const std::string_view part : all_parts(installation_.major, version())) {
     if (const os::Code code = find_in(std::string(part), function)) return code;
   }
   // Listing a system folder is slow, so parts that are newer than our list come last.
-  for (const os::Path& file :
-       entries_of(installation_.folder(), os::is_windows ? "cudnn_" : "libcudnn_")) {
+  for (const os::Path& file : entries_of(installation_.folder(), start_of_name("cudnn_"))) {
     const std::string part = LibraryName(file).part();
     if (file != installation_.file_of(part)) continue;
     if (const os::Code code = find_in(part, function)) return code;
@@ -131,7 +138,10 @@ void Backend::load_part(const os::Path& file, Opened& opened) const {
   const auto nvrtc = lend_bare_nvrtc(opened);
   opened.module = os::load(file);
   if (opened.module.handle == nullptr) {
-    throw BadFile(explained(opened.module.error, others));
+    const std::string error = explained(opened.module.error, others);
+    if (!lacks_symbols_of_parts(library, installation_)) throw BadFile(error);
+    throw BadFile("it is from another release than the other sub-libraries: " + error,
+                  Defect::other_version);
   }
   take_over_imports(opened.module);
   if (!opened.has_known_release) {
@@ -142,9 +152,9 @@ void Backend::load_part(const os::Path& file, Opened& opened) const {
 // 8.7's cnn_infer opens it while it loads, before its requests can be redirected. 8.9 does not.
 std::unique_ptr<os::OtherName> Backend::lend_bare_nvrtc(const Opened& part) const {
   const bool is_known_not_to = part.has_known_release && version() >= Version{8, 9};
-  if (os::is_windows || part.name != "cnn_infer" || is_known_not_to) return nullptr;
+  if (!os::has_bare_names || part.name != "cnn_infer" || is_known_not_to) return nullptr;
   const std::string bare = "libnvrtc.so";
-  const std::string name = cuda_library(bare)->name_in(installation_.gpu_code.cuda_major);
+  const std::string name = cuda_name("nvrtc", installation_.gpu_code.cuda_major);
   if (name.empty()) return nullptr;
   static_cast<void>(companion(name));
   // The name is enough, for a library that is loaded.

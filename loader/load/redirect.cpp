@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
@@ -26,16 +27,14 @@ const char* part_for(const Backend& backend, const std::string& name) {
     tell({to_path(part.file), part.module.error});
   }
   // Not the file: a damaged one would crash the system's loader.
-  return os::is_windows ? R"(\\.\cudnnshim has no usable file)"
-                        : "/dev/null/cudnnshim has no usable file";
+  return os::name_of_no_file;
 }
 
 // A bare name is a link for building, which is often absent, or leads to another CUDA's library.
 std::string versioned(const LibraryName& library, const std::string& name, int cuda_major) {
-  if (os::is_windows || library.stem != "nvrtc" || library.major != 0 || cuda_major == 0)
-    return name;
-  const char* minor = cuda_major <= 11 ? ".2" : "";
-  return library_name("nvrtc", cuda_major) + minor;
+  const bool is_bare_nvrtc = library.stem == "nvrtc" && library.is_bare();
+  const std::string own = is_bare_nvrtc ? cuda_name("nvrtc", cuda_major) : "";
+  return own.empty() ? name : own;
 }
 
 const char* file_for(const Backend& backend, const std::string& name) {

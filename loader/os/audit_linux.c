@@ -48,7 +48,9 @@ unsigned la_version(unsigned version) {
   /* NOLINTEND(clang-analyzer-security.*) */
   (void)!readlink("/proc/self/exe", program, sizeof program - 1);
   record_path("program", program);
-  record_path("path", path != NULL ? path : "");
+  char* folder = getcwd(NULL, 0);
+  record("path", path != NULL ? path : "", folder != NULL ? folder : "/");
+  free(folder);
   return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
@@ -63,9 +65,33 @@ char* la_objsearch(const char* name, uintptr_t* asker, unsigned step) {
   return (char*)name;
 }
 
+/* A failure ends the loading, so the system never asks for the rest of these. */
+static void record_links(const struct link_map* library) {
+  ElfW(Addr) names = 0;
+  for (const ElfW(Dyn)* each = library->l_ld; each->d_tag != DT_NULL; ++each) {
+    if (each->d_tag == DT_STRTAB) names = each->d_un.d_ptr;
+  }
+  /* glibc has added the base to it, unless the table is read-only. */
+  if (names < library->l_addr) names += library->l_addr;
+  const int folder = (int)(strrchr(library->l_name, '/') - library->l_name);
+  for (const ElfW(Dyn)* each = library->l_ld; each->d_tag != DT_NULL; ++each) {
+    const char* name =
+        (const char*)(names + each->d_un.d_val); /* NOLINT(performance-no-int-to-ptr) */
+    if (each->d_tag != DT_NEEDED ||
+        (strncmp(name, "libcu", 5) != 0 && strncmp(name, "libn", 4) != 0))
+      continue;
+    char beside[PATH_MAX];
+    /* NOLINTNEXTLINE(clang-analyzer-security.*): glibc has no snprintf_s. */
+    snprintf(beside, sizeof beside, "%.*s/%s", folder, library->l_name, name);
+    if (access(beside, F_OK) != 0) record("links", name, library->l_name);
+  }
+}
+
 unsigned la_objopen(struct link_map* library, Lmid_t space, uintptr_t* cookie) {
   (void)space;
   (void)cookie;
-  if (strchr(library->l_name, '/') != NULL) record_path("loads", library->l_name);
+  if (strchr(library->l_name, '/') == NULL) return 0;
+  record_path("loads", library->l_name);
+  if (library->l_ld != NULL) record_links(library);
   return 0;
 }

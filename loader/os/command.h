@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,11 @@ std::vector<std::string> own_arguments(int count, char** arguments);
 void set_variable(const char* name, const std::string& value);
 void unset_variable(const char* name);
 
-// Makes the terminal ready for UTF-8, and says whether stdout is one that shows colour.
-bool prepare_terminal();
+enum class Stream { output, errors };
+
+// If it leads to a terminal, makes that ready for UTF-8 and colour, and gives its width, which is 0
+// where it is not known.
+std::optional<int> prepare_terminal(Stream stream = Stream::output);
 
 // Whether someone can type an answer.
 bool has_keyboard();
@@ -28,6 +32,9 @@ std::vector<std::string> starting_programs();
 
 // This machine as NVIDIA's manifests name it.
 std::string platform_name();
+
+// Its name and release, for a bug report.
+std::string system_description();
 
 // A program that comes with the system, such as curl, where that keeps it. Empty on Linux, where
 // PATH tells.
@@ -42,9 +49,10 @@ struct Finished {
   std::string output;  // Of stdout and stderr.
 };
 
-// Runs a program with nothing to read. Throws std::system_error if no process can be made.
+// Runs a program with nothing to read, in that folder or in ours. Throws std::system_error if no
+// process can be made.
 Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
-                      std::chrono::seconds limit);
+                      std::chrono::seconds limit, const Path& folder = {});
 // The same with no limit, and with its output going to our stderr, so that its progress is seen.
 std::string run_in_view(const Path& program, const std::vector<std::string>& arguments);
 // Runs the tool itself, as run_captured() does.

@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <sys/ioctl.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,13 +13,21 @@
 #include <thread>
 
 #include "loader/os/command.h"
+#include "loader/os/folders.h"
 #include "loader/os/spawn_linux.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::os {
 namespace {
 
 // With nothing to read, and with `output` as its stdout and stderr.
-pid_t start_child(const Path& program, const std::vector<std::string>& arguments, int output) {
+pid_t start_child(const Path& program, const std::vector<std::string>& arguments, int output,
+                  const Path& folder = {}, std::vector<std::string> variables = {}) {
+  const auto name_of = [](std::string_view each) { return each.substr(0, each.find('=')); };
+  for (char** each = environ; *each != nullptr; ++each) {
+    if (std::ranges::count(variables, name_of(*each), name_of) == 0) variables.emplace_back(*each);
+  }
+  const std::vector<char*> settings = c_strings(variables);
   std::vector<std::string> command{program};
   command.insert(command.end(), arguments.begin(), arguments.end());
   const std::vector<char*> words = c_strings(command);
@@ -27,7 +37,8 @@ pid_t start_child(const Path& program, const std::vector<std::string>& arguments
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
-  execvp(words[0], words.data());
+  if (folder.empty() || chdir(folder.c_str()) == 0)
+    execvpe(words[0], words.data(), settings.data());
   _exit(127);
 }
 
@@ -41,7 +52,12 @@ void set_variable(const char* name, const std::string& value) { setenv(name, val
 
 void unset_variable(const char* name) { unsetenv(name); }
 
-bool prepare_terminal() { return isatty(STDOUT_FILENO) != 0; }
+std::optional<int> prepare_terminal(Stream stream) {
+  winsize size{};
+  if (ioctl(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) != 0)
+    return std::nullopt;
+  return size.ws_col;
+}
 
 bool has_keyboard() { return isatty(STDIN_FILENO) != 0; }
 
@@ -53,6 +69,17 @@ std::vector<std::string> starting_programs() {
 }
 
 // A Jetson has builds of its own.
+std::string system_description() {
+  constexpr std::string_view key = "PRETTY_NAME=";
+  std::string text;
+  for (const std::string& line : split_list(text_of("/etc/os-release"), '\n')) {
+    if (line.starts_with(key)) text = std::string(unwrapped(line.substr(key.size()))) + ", ";
+  }
+  utsname kernel{};
+  uname(&kernel);
+  return text + "Linux " + kernel.release + ", glibc " + gnu_get_libc_version();
+}
+
 std::string platform_name() {
   utsname system{};
   uname(&system);
@@ -80,9 +107,16 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
 }
 
 Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
-                      std::chrono::seconds limit) {
+                      std::chrono::seconds limit, const Path& folder) {
+  return run_captured_with({}, program, arguments, limit, folder);
+}
+
+Finished run_captured_with(std::vector<std::string> variables, const Path& program,
+                           const std::vector<std::string>& arguments, std::chrono::seconds limit,
+                           const Path& folder) {
   std::FILE* output = std::tmpfile();
-  const pid_t child = start_child(program, arguments, output != nullptr ? fileno(output) : -1);
+  const pid_t child = start_child(program, arguments, output != nullptr ? fileno(output) : -1,
+                                  folder, std::move(variables));
 
   Finished finished;
   const auto deadline = std::chrono::steady_clock::now() + limit;

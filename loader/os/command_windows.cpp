@@ -4,6 +4,7 @@
 #include <wincrypt.h>
 
 #include <array>
+#include <atomic>
 #include <clocale>
 #include <fstream>
 #include <map>
@@ -33,25 +34,55 @@ std::wstring as_argument(const std::wstring& word) {
 
 // With nothing to read, and with `output` as its stdout and stderr.
 Finished run_child(const Path& program, const std::vector<std::string>& arguments, HANDLE output,
-                   DWORD milliseconds) {
+                   DWORD milliseconds, const Path& folder = {}, const Waiting& waiting = {}) {
   std::wstring line = as_argument(program.native());
   for (const std::string& word : arguments) line += L' ' + as_argument(to_path(word).native());
   STARTUPINFOW startup{};
   startup.cb = sizeof startup;
   startup.dwFlags = STARTF_USESTDHANDLES;
   startup.hStdOutput = startup.hStdError = output;
-  PROCESS_INFORMATION child{};
-  if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr,
-                      &startup, &child)) {
-    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
-                            "cannot start a process");
-  }
+  Launch launch = is_batch_file(program) ? through_cmd(program, arguments) : Launch{program, line};
+  // Children inherit it. Otherwise one that lacks a DLL would wait for a click.
+  const UINT mode = SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+  const PROCESS_INFORMATION child = launch.start(startup, waiting ? DEBUG_PROCESS : 0, folder);
+  SetErrorMode(mode);
   Finished finished;
-  finished.timed_out = WaitForSingleObject(child.hProcess, milliseconds) == WAIT_TIMEOUT;
+  if (waiting) {
+    finished = waiting(child.dwProcessId);
+  } else {
+    finished.timed_out = WaitForSingleObject(child.hProcess, milliseconds) == WAIT_TIMEOUT;
+    if (DWORD code = 0; GetExitCodeProcess(child.hProcess, &code))
+      finished.ending = ending_of(code);
+  }
   if (finished.timed_out) TerminateProcess(child.hProcess, 1);
-  if (DWORD code = 0; GetExitCodeProcess(child.hProcess, &code)) finished.ending = ending_of(code);
   for (HANDLE handle : {child.hProcess, child.hThread}) CloseHandle(handle);
   return finished;
+}
+
+// A console outlives the tool, and other programs count on its code page and modes.
+void restore_console_at_end() {
+  static const UINT code_page = GetConsoleOutputCP();
+  static std::map<HANDLE, DWORD> modes;
+  if (!modes.empty()) return;
+  for (HANDLE stream : {GetStdHandle(STD_OUTPUT_HANDLE), GetStdHandle(STD_ERROR_HANDLE)}) {
+    if (DWORD mode = 0; GetConsoleMode(stream, &mode)) modes[stream] = mode;
+  }
+  if (modes.empty()) return;
+  static const auto restore = [] {
+    SetConsoleOutputCP(code_page);
+    for (const auto& [stream, mode] : modes) SetConsoleMode(stream, mode);
+  };
+  std::atexit([] {
+    std::fflush(nullptr);
+    restore();
+  });
+  // A handler that is added later, and lets the tool go on, is asked before this one.
+  SetConsoleCtrlHandler(
+      [](DWORD /*event*/) {
+        restore();
+        return FALSE;
+      },
+      TRUE);
 }
 
 using OwnedHandle = std::unique_ptr<void, decltype(&CloseHandle)>;
@@ -73,11 +104,16 @@ void set_variable(const char* name, const std::string& value) {
 
 void unset_variable(const char* name) { SetEnvironmentVariableW(to_path(name).c_str(), nullptr); }
 
-bool prepare_terminal() {
-  HANDLE output = GetStdHandle(STD_OUTPUT_HANDLE);
+std::optional<int> prepare_terminal(Stream stream) {
+  restore_console_at_end();
+  HANDLE output = GetStdHandle(stream == Stream::output ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE);
   DWORD mode = 0;
-  return GetConsoleMode(output, &mode) && SetConsoleOutputCP(CP_UTF8) &&
-         SetConsoleMode(output, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+  CONSOLE_SCREEN_BUFFER_INFO screen{};
+  const bool is_ready = GetConsoleMode(output, &mode) && SetConsoleOutputCP(CP_UTF8) &&
+                        SetConsoleMode(output, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) &&
+                        GetConsoleScreenBufferInfo(output, &screen);
+  if (!is_ready) return std::nullopt;
+  return screen.srWindow.Right - screen.srWindow.Left + 1;
 }
 
 bool has_keyboard() {
@@ -101,6 +137,18 @@ std::vector<std::string> starting_programs() {
     if (child) names.push_back(to_text(child.mapped().szExeFile));
   }
   return names;
+}
+
+std::string system_description() {
+  // GetVersionEx tells a program with no manifest of Windows 8.
+  using GetVersion = LONG(WINAPI*)(OSVERSIONINFOW*);
+  const auto get = reinterpret_cast<GetVersion>(
+      reinterpret_cast<Code>(GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "RtlGetVersion")));
+  OSVERSIONINFOW version{};
+  version.dwOSVersionInfoSize = sizeof version;
+  get(&version);
+  return "Windows " + std::to_string(version.dwMajorVersion) + ", build " +
+         std::to_string(version.dwBuildNumber);
 }
 
 std::string platform_name() { return "windows-x86_64"; }
@@ -140,16 +188,26 @@ Finished run_self(const std::vector<std::string>& arguments, std::chrono::second
 }
 
 Finished run_captured(const Path& program, const std::vector<std::string>& arguments,
-                      std::chrono::seconds limit) {
+                      std::chrono::seconds limit, const Path& folder) {
+  return run_captured_with({}, program, arguments, limit, folder);
+}
+
+Finished run_captured_with(const Waiting& debugger, const Path& program,
+                           const std::vector<std::string>& arguments, std::chrono::seconds limit,
+                           const Path& folder) {
+  // A new file each time, since what an earlier child has started may still hold the last.
+  static std::atomic<int> count = 0;
   std::array<char, 4096> text{};
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
-  const Path file = std::filesystem::temp_directory_path() /
-                    ("cudnnshim-" + std::to_string(GetCurrentProcessId()));
+  const Path file =
+      std::filesystem::temp_directory_path() /
+      ("cudnnshim-" + std::to_string(GetCurrentProcessId()) + '-' + std::to_string(++count));
   const OwnedHandle output(CreateFileW(file.c_str(), GENERIC_READ | GENERIC_WRITE, 0, &inherited,
                                        CREATE_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE, nullptr),
                            &CloseHandle);
-  Finished finished = run_child(program, arguments, output.get(),
-                                static_cast<DWORD>(std::chrono::milliseconds(limit).count()));
+  Finished finished =
+      run_child(program, arguments, output.get(),
+                static_cast<DWORD>(std::chrono::milliseconds(limit).count()), folder, debugger);
   DWORD size = 0;
   SetFilePointer(output.get(), 0, nullptr, FILE_BEGIN);
   while (ReadFile(output.get(), text.data(), text.size(), &size, nullptr) && size != 0) {
@@ -166,14 +224,17 @@ std::string run_in_view(const Path& program, const std::vector<std::string>& arg
 int hand_over(std::vector<std::string> command) {
   // Ctrl+C reaches the command too, which decides.
   SetConsoleCtrlHandler([](DWORD /*event*/) { return TRUE; }, TRUE);
-  std::wstring line = command_line(command.size());
+
   STARTUPINFOW startup{};
   GetStartupInfoW(&startup);
-  PROCESS_INFORMATION child{};
-  if (!CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &startup,
-                      &child)) {
-    throw std::system_error(static_cast<int>(GetLastError()), std::system_category());
-  }
+  const PROCESS_INFORMATION child = launch_of(command).start(startup);
+  // Whoever ends the tool means the command. What that starts is not held.
+  HANDLE job = CreateJobObjectW(nullptr, nullptr);
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+  limits.BasicLimitInformation.LimitFlags =
+      JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK;
+  SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits);
+  AssignProcessToJobObject(job, child.hProcess);
   DWORD code = 1;
   WaitForSingleObject(child.hProcess, INFINITE);
   GetExitCodeProcess(child.hProcess, &code);

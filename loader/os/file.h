@@ -24,6 +24,9 @@ class Uninterrupted {
   Uninterrupted& operator=(const Uninterrupted&) = delete;
   ~Uninterrupted();
 
+  // Whether the host has made this a thread that a fault in a mapping would kill past all handlers.
+  [[nodiscard]] bool has_faults_blocked() const;
+
  private:
   [[maybe_unused]] std::array<uint64_t, 16> mask_before_{};
   std::optional<OwnWork> own_work_;
@@ -42,9 +45,10 @@ class File {
   // Null when it cannot be opened.
   static std::unique_ptr<File> open(const Path& absolute_file, Writes writes);
 
-  [[nodiscard]] bool is_terminal() const;
   // Whether it is a regular file that open() gave.
   [[nodiscard]] bool is_regular() const { return is_regular_; }
+  // Whether it is also on a disk of this machine's, and neither stdout nor stderr.
+  [[nodiscard]] bool is_mappable() const { return is_mappable_; }
 
   // A few operations in a row, which must be Uninterrupted. All fail when the file is gone.
   class Use {
@@ -62,7 +66,13 @@ class File {
     [[nodiscard]] bool write_at(uint64_t offset, std::string_view text) const;
     void cut_to(uint64_t size) const;
 
+    // A mark is a number that other processes can see on the file while this one lives.
+    void set_mark(uint64_t number, bool is_set) const;
+    [[nodiscard]] bool has_mark_of_another(uint64_t number) const;
+
    private:
+    friend class Mapping;
+
     intptr_t handle_;
     [[maybe_unused]] bool is_regular_;
   };
@@ -74,9 +84,31 @@ class File {
 
   mutable std::atomic<intptr_t> handle_{standard_error};
   bool is_regular_ = false;
+  bool is_mappable_ = false;
   Path path_;
   [[maybe_unused]] int flags_ = 0;
   [[maybe_unused]] std::array<uint64_t, 2> identity_{};
+};
+
+// A part of a file, as memory. What is stored there is in the file, however the process ends.
+class Mapping {
+ public:
+  // In place of the last. Null when it cannot be done. All these bytes must have been written.
+  char* map(const File::Use& file, uint64_t from, uint64_t to);
+  void unmap();
+
+  // On Linux a store faults if someone has shortened the file. For a handler of that: if the
+  // address is in here, memory that leads nowhere takes the file's place.
+  bool repair(const void* address);
+  [[nodiscard]] bool leads_nowhere() const { return leads_nowhere_; }
+
+ private:
+  // Every system can start one at a multiple of this.
+  static constexpr uint64_t alignment = 64 << 10;
+
+  std::atomic<char*> start_{nullptr};
+  std::atomic<size_t> size_{0};
+  std::atomic<bool> leads_nowhere_{false};
 };
 
 }  // namespace cudnnshim::os

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -57,12 +58,26 @@ size_t write_whole(int file, size_t size, Write write_from) {
   return done;
 }
 
-// Not flock, which a forked child would share with its parent.
-void set_lock(intptr_t file, short type) {
-  struct flock whole {};
-  whole.l_type = type;
-  while (fcntl(static_cast<int>(file), F_SETLKW, &whole) != 0 && errno == EINTR) {
+// Not flock, which a forked child would share with its parent. Byte 0 is the file's lock, and the
+// others are its marks. Returns the type that the system leaves in the request.
+short lock_byte(intptr_t file, int command, short type, uint64_t offset) {
+  struct flock byte {};
+  byte.l_type = type;
+  byte.l_start = static_cast<off_t>(offset);
+  byte.l_len = 1;
+  while (fcntl(static_cast<int>(file), command, &byte) != 0 && errno == EINTR) {
   }
+  return byte.l_type;
+}
+
+// Over a network, the pages of one machine would overwrite what another has appended.
+bool is_on_local_disk(int file) {
+  constexpr uint32_t ext = 0xEF53, xfs = 0x58465342, btrfs = 0x9123683E, f2fs = 0xF2F52010,
+                     tmpfs = 0x01021994, overlay = 0x794C7630;
+  constexpr std::array local{ext, xfs, btrfs, f2fs, tmpfs, overlay};
+  struct statfs system {};
+  return fstatfs(file, &system) == 0 &&
+         std::ranges::count(local, static_cast<uint32_t>(system.f_type)) != 0;
 }
 
 }  // namespace
@@ -91,6 +106,10 @@ Uninterrupted::~Uninterrupted() {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
+bool Uninterrupted::has_faults_blocked() const {
+  return (mask_before_[0] >> (SIGBUS - 1) & 1) != 0;
+}
+
 std::unique_ptr<File> File::open(const Path& absolute_file, Writes writes) {
   auto file = std::make_unique<File>();
   file->path_ = absolute_file;
@@ -104,6 +123,8 @@ std::unique_ptr<File> File::open(const Path& absolute_file, Writes writes) {
   file->handle_ = handle;
   file->identity_ = {status.st_dev, status.st_ino};
   file->is_regular_ = S_ISREG(status.st_mode);
+  file->is_mappable_ = file->is_regular_ && is_on_local_disk(handle) &&
+                       !file->is_behind(STDOUT_FILENO) && !file->is_behind(STDERR_FILENO);
   // A mapping keeps the inode's number from going to a new file when ours is closed and deleted.
   if (file->is_regular_) static_cast<void>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, handle, 0));
   return file;
@@ -118,8 +139,6 @@ bool File::is_behind(intptr_t handle) const {
 File::~File() {
   if (handle_ != standard_error && is_behind(handle_)) ::close(static_cast<int>(handle_));
 }
-
-bool File::is_terminal() const { return isatty(static_cast<int>(handle_)) != 0; }
 
 File::Use::Use(const File& file) : handle_(file.handle_), is_regular_(file.is_regular_) {
   if (handle_ == standard_error || file.is_behind(handle_)) return;
@@ -138,9 +157,17 @@ size_t File::Use::append(std::string_view text) const {
                      [&](size_t done) { return write(file, &text[done], text.size() - done); });
 }
 
-void File::Use::lock() const { set_lock(handle_, F_WRLCK); }
+void File::Use::lock() const { lock_byte(handle_, F_SETLKW, F_WRLCK, 0); }
 
-void File::Use::unlock() const { set_lock(handle_, F_UNLCK); }
+void File::Use::unlock() const { lock_byte(handle_, F_SETLK, F_UNLCK, 0); }
+
+void File::Use::set_mark(uint64_t number, bool is_set) const {
+  lock_byte(handle_, F_SETLK, is_set ? F_RDLCK : F_UNLCK, number + 1);
+}
+
+bool File::Use::has_mark_of_another(uint64_t number) const {
+  return lock_byte(handle_, F_GETLK, F_WRLCK, number + 1) == F_RDLCK;
+}
 
 uint64_t File::Use::size() const {
   return std::max<off_t>(lseek(static_cast<int>(handle_), 0, SEEK_END), 0);
@@ -163,6 +190,34 @@ bool File::Use::write_at(uint64_t offset, std::string_view text) const {
 void File::Use::cut_to(uint64_t size) const {
   [[maybe_unused]] const int result =
       ftruncate(static_cast<int>(handle_), static_cast<off_t>(size));
+}
+
+char* Mapping::map(const File::Use& file, uint64_t from, uint64_t to) {
+  unmap();
+  const uint64_t first = from / alignment * alignment;
+  void* memory = mmap(nullptr, to - first, PROT_READ | PROT_WRITE, MAP_SHARED,
+                      static_cast<int>(file.handle_), static_cast<off_t>(first));
+  if (memory == MAP_FAILED) return nullptr;  // NOLINT(performance-no-int-to-ptr)
+  start_ = static_cast<char*>(memory);
+  size_ = to - first;
+  // Cheaper than a fault for each page. It is new in Linux 5.14, and older headers lack its name.
+  constexpr int populate_for_writing = 23;
+  madvise(memory, size_, populate_for_writing);
+  return start_ + (from - first);
+}
+
+void Mapping::unmap() {
+  if (const size_t size = size_.exchange(0); size != 0) munmap(start_, size);
+  leads_nowhere_ = false;
+}
+
+bool Mapping::repair(const void* address) {
+  if (std::bit_cast<uintptr_t>(address) - std::bit_cast<uintptr_t>(start_.load()) >= size_) {
+    return false;
+  }
+  leads_nowhere_ = true;
+  constexpr int in_its_place = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  return mmap(start_, size_, PROT_READ | PROT_WRITE, in_its_place, -1, 0) == start_;
 }
 
 }  // namespace cudnnshim::os

@@ -17,8 +17,15 @@ OVERLAPPED at_offset(uint64_t offset) {
   return position;
 }
 
-// A lock on Windows keeps readers out, so it is on a byte that no file has.
+// A lock on Windows keeps readers out, so it is on a byte that no file has. Marks follow it.
 constexpr uint64_t lock_offset = uint64_t{1} << 62;
+
+// A store into the mapping of a file whose disk has gone would raise an exception.
+bool is_on_fixed_disk(const Path& file) {
+  std::array<wchar_t, MAX_PATH> volume{};
+  return GetVolumePathNameW(file.c_str(), volume.data(), volume.size()) != 0 &&
+         GetDriveTypeW(volume.data()) == DRIVE_FIXED;
+}
 
 }  // namespace
 
@@ -26,6 +33,9 @@ constexpr uint64_t lock_offset = uint64_t{1} << 62;
 Uninterrupted::Uninterrupted(bool /*may_wait*/) { own_work_.emplace(); }
 
 Uninterrupted::~Uninterrupted() = default;
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+bool Uninterrupted::has_faults_blocked() const { return false; }
 
 std::unique_ptr<File> File::open(const Path& absolute_file, Writes /*writes*/) {
   HANDLE handle = CreateFileW(absolute_file.c_str(), GENERIC_READ | GENERIC_WRITE,
@@ -35,16 +45,12 @@ std::unique_ptr<File> File::open(const Path& absolute_file, Writes /*writes*/) {
   auto file = std::make_unique<File>();
   file->handle_ = reinterpret_cast<intptr_t>(handle);
   file->is_regular_ = GetFileType(handle) == FILE_TYPE_DISK;
+  file->is_mappable_ = file->is_regular_ && is_on_fixed_disk(absolute_file);
   return file;
 }
 
 File::~File() {
   if (handle_ != standard_error) CloseHandle(native(handle_));
-}
-
-bool File::is_terminal() const {
-  return GetFileType(handle_ == standard_error ? GetStdHandle(STD_ERROR_HANDLE)
-                                               : native(handle_)) == FILE_TYPE_CHAR;
 }
 
 File::Use::Use(const File& file) : handle_(file.handle_), is_regular_(file.is_regular_) {
@@ -82,6 +88,23 @@ void File::Use::unlock() const {
   UnlockFileEx(native(handle_), 0, 1, 0, &position);
 }
 
+void File::Use::set_mark(uint64_t number, bool is_set) const {
+  OVERLAPPED position = at_offset(lock_offset + 1 + number);
+  if (is_set) {
+    LockFileEx(native(handle_), LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &position);
+  } else {
+    UnlockFileEx(native(handle_), 0, 1, 0, &position);
+  }
+}
+
+bool File::Use::has_mark_of_another(uint64_t number) const {
+  OVERLAPPED position = at_offset(lock_offset + 1 + number);
+  constexpr DWORD alone = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
+  if (LockFileEx(native(handle_), alone, 0, 1, 0, &position) == 0) return true;
+  set_mark(number, false);
+  return false;
+}
+
 uint64_t File::Use::size() const {
   LARGE_INTEGER size{};
   GetFileSizeEx(native(handle_), &size);
@@ -108,5 +131,27 @@ void File::Use::cut_to(uint64_t size) const {
   end.EndOfFile.QuadPart = static_cast<LONGLONG>(size);
   SetFileInformationByHandle(native(handle_), FileEndOfFileInfo, &end, sizeof end);
 }
+
+char* Mapping::map(const File::Use& file, uint64_t from, uint64_t to) {
+  unmap();
+  const uint64_t first = from / alignment * alignment;
+  HANDLE section = CreateFileMappingW(native(file.handle_), nullptr, PAGE_READWRITE, 0, 0, nullptr);
+  if (section == nullptr) return nullptr;
+  const OVERLAPPED at = at_offset(first);
+  start_ = static_cast<char*>(
+      MapViewOfFile(section, FILE_MAP_WRITE, at.OffsetHigh, at.Offset, to - first));
+  CloseHandle(section);
+  if (start_ == nullptr) return nullptr;
+  size_ = to - first;
+  return start_ + (from - first);
+}
+
+void Mapping::unmap() {
+  if (size_.exchange(0) != 0) UnmapViewOfFile(start_);
+}
+
+// Windows lets nobody shorten a file that is mapped.
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+bool Mapping::repair(const void* /*address*/) { return false; }
 
 }  // namespace cudnnshim::os

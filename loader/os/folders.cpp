@@ -4,6 +4,7 @@
 #include <fstream>
 #include <functional>
 
+#include "loader/os/conventions.h"
 #include "loader/os/os.h"
 #include "loader/os/text.h"
 
@@ -49,7 +50,7 @@ fs::path from_start(const fs::path& path) {
 }
 
 fs::path with_home(const fs::path& typed) {
-  const auto home = os::environment(os::is_windows ? "USERPROFILE" : "HOME");
+  const auto home = os::environment(os::home_variable);
   if (typed.empty() || *typed.begin() != "~" || !home) return typed;
   return to_path(*home + to_text(typed).substr(1));
 }

@@ -16,10 +16,14 @@ struct Module {
   std::string error;  // Set when the handle is null.
 };
 
+// Whether load() finds what a library needs wherever the system would. Windows is told not to use
+// PATH, which would bring the working folder along.
+inline constexpr bool load_follows_path = !is_windows;
+
 // Binds every import at once, as cuDNN does: one that is missing later would end the process.
 Module load(const Path& absolute_file);
-// The same, and on Linux the libraries that are loaded later bind to its names first.
-Module load_for_all(const Path& absolute_file);
+// The same, and from now on it is also given to those who ask for `name`.
+void load_as(const std::string& name, const Path& absolute_file);
 // The library of that name or path, if the process has it already. It loads nothing.
 Module loaded(const Path& name);
 // While it lasts, the file also answers to `name`. A library that has opened it by then keeps it
@@ -77,6 +81,10 @@ struct Import {
 
 // Makes one library call the replacements instead of the functions that it imports.
 void replace_imports(const Module& module, std::span<const Import> imports);
+
+// Loading it fails, with this in the message.
+inline constexpr const char* name_of_no_file =
+    is_windows ? R"(\\.\cudnnshim has no usable file)" : "/dev/null/cudnnshim has no usable file";
 
 // Gives the file to load instead of `name`, as text that stays valid, or null to leave it.
 using Redirect = const char* (*)(const char* name, const void* caller) noexcept;

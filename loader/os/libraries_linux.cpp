@@ -48,8 +48,9 @@ Path program() {
 
 Module load(const Path& absolute_file) { return open_library(absolute_file.c_str(), RTLD_NOW); }
 
-Module load_for_all(const Path& absolute_file) {
-  return open_library(absolute_file.c_str(), RTLD_NOW | RTLD_GLOBAL);
+void load_as(const std::string& name, const Path& absolute_file) {
+  load(absolute_file);
+  if (loaded(name).handle == nullptr) OtherName(name, absolute_file).keep();
 }
 
 Module loaded(const Path& name) {

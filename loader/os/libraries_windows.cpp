@@ -54,7 +54,7 @@ std::string explained(DWORD error) {
     case ERROR_MOD_NOT_FOUND:
       return code + ", a DLL that it needs is missing";
     case ERROR_PROC_NOT_FOUND:
-      return code + ", a DLL that it needs is of another release";
+      return code + ", a DLL that it needs is from another release";
     case ERROR_BAD_EXE_FORMAT:
       return code + ", it or a DLL that it needs is not 64-bit";
     default:
@@ -76,7 +76,7 @@ Module load(const Path& absolute_file) {
   return {handle, handle == nullptr ? explained(error) : ""};
 }
 
-Module load_for_all(const Path& absolute_file) { return load(absolute_file); }
+void load_as(const std::string& /*name*/, const Path& absolute_file) { load(absolute_file); }
 
 Module loaded(const Path& name) {
   HMODULE handle = nullptr;

@@ -1,6 +1,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 #include "loader/os/listing.h"
 
@@ -8,9 +10,14 @@ namespace cudnnshim::os {
 
 Path openable(const Path& file) { return file; }
 
-bool is_plain_file(const Path& file) {
+Entry entry_at(const Path& path) {
+  using enum Entry::Kind;
   struct stat facts {};
-  return stat(file.c_str(), &facts) == 0 && S_ISREG(facts.st_mode);
+  if (stat(path.c_str(), &facts) != 0) return {errno == EACCES ? forbidden : none};
+  return {S_ISREG(facts.st_mode)   ? file
+          : S_ISDIR(facts.st_mode) ? folder
+                                   : other,
+          {facts.st_dev, facts.st_ino}};
 }
 
 std::vector<FolderEntry> list_folder(const Path& folder, std::error_code& error) {
@@ -32,6 +39,17 @@ std::vector<FolderEntry> list_folder(const Path& folder, std::error_code& error)
   }
   closedir(stream);
   return entries;
+}
+
+std::string why_not_the_users(const Path& file) {
+  struct stat facts {};
+  if (stat(file.c_str(), &facts) != 0) return "it is missing";
+  if ((facts.st_mode & (S_ISUID | S_ISGID)) != 0) return "it is setuid or setgid";
+  if (getxattr(file.c_str(), "security.capability", nullptr, 0) > 0) return "it has capabilities";
+  if (facts.st_uid != geteuid()) return "it belongs to another user";
+  const bool is_writable =
+      (facts.st_mode & S_IWUSR) != 0 && access(file.parent_path().c_str(), W_OK) == 0;
+  return is_writable ? "" : "it is read-only";
 }
 
 bool is_executable(const Path& file) {

@@ -14,9 +14,13 @@ Path openable(const Path& file) {
   return whole.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + whole.substr(1) : LR"(\\?\)" + whole;
 }
 
-bool is_plain_file(const Path& file) {
-  const DWORD kind = GetFileAttributesW(openable(file).c_str());
-  return kind != INVALID_FILE_ATTRIBUTES && (kind & FILE_ATTRIBUTE_DIRECTORY) == 0;
+Entry entry_at(const Path& path) {
+  using enum Entry::Kind;
+  const DWORD kind = GetFileAttributesW(openable(path).c_str());
+  if (kind == INVALID_FILE_ATTRIBUTES)
+    return {GetLastError() == ERROR_ACCESS_DENIED ? forbidden : none};
+  return {(kind & FILE_ATTRIBUTE_DIRECTORY) != 0 ? folder : file,
+          {std::hash<std::string>{}(lower_case(to_text(path.lexically_normal())))}};
 }
 
 std::vector<FolderEntry> list_folder(const Path& folder, std::error_code& error) {
@@ -37,6 +41,12 @@ std::vector<FolderEntry> list_folder(const Path& folder, std::error_code& error)
   } while (FindNextFileW(search, &entry));
   FindClose(search);
   return entries;
+}
+
+std::string why_not_the_users(const Path& file) {
+  return (GetFileAttributesW(openable(file).c_str()) & FILE_ATTRIBUTE_READONLY) != 0
+             ? "it is read-only"
+             : "";
 }
 
 bool is_executable(const Path& file) { return lower_case(to_text(file.extension())) == ".exe"; }

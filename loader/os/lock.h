@@ -25,6 +25,8 @@ class FolderLock {
   std::vector<intptr_t> handles_;
 };
 
+inline constexpr bool holds_loaded_files = is_windows;
+
 // Whether a running program keeps the file from being deleted, which only Windows lets it do.
 bool is_in_use(const Path& file);
 

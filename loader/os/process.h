@@ -13,4 +13,10 @@ void in_forked_child(void (*function)());
 bool is_exiting();
 void watch_for_exit();
 
+// When the process exits with 0, `review` gives the code to exit with instead. Windows does not
+// tell the code, so there it is asked at every exit, and 0 leaves the code as it is. Only one.
+void review_successful_exit(int (*review)());
+// At once, with no clean-up.
+[[noreturn]] void end_process(int code);
+
 }  // namespace cudnnshim::os

@@ -28,4 +28,16 @@ void watch_for_exit() {
   if (!is_watching.exchange(true)) std::atexit([] { exiting = true; });
 }
 
+// glibc lets a handler call exit again. It then runs the remaining ones, and ends with the new
+// code.
+void review_successful_exit(int (*review)()) {
+  const auto handler = [](int code, void* function) {
+    const int instead = (code & 0xFF) == 0 ? reinterpret_cast<int (*)()>(function)() : 0;
+    if (instead != 0) std::exit(instead);
+  };
+  on_exit(handler, reinterpret_cast<void*>(review));
+}
+
+void end_process(int code) { _exit(code); }
+
 }  // namespace cudnnshim::os

@@ -1,5 +1,8 @@
 #include <windows.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 #include "loader/os/libraries.h"
 #include "loader/os/process.h"
 
@@ -18,5 +21,22 @@ bool is_exiting() {
 }
 
 void watch_for_exit() {}
+
+// A DLL's handlers run when it is detached.
+void review_successful_exit(int (*review)()) {
+  static int (*reviewer)() = nullptr;
+  reviewer = review;
+  std::atexit([] {
+    const int instead = is_exiting() ? reviewer() : 0;
+    if (instead == 0) return;
+    std::fflush(nullptr);
+    end_process(instead);
+  });
+}
+
+void end_process(int code) {
+  TerminateProcess(GetCurrentProcess(), code);
+  std::_Exit(code);
+}
 
 }  // namespace cudnnshim::os

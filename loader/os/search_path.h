@@ -2,21 +2,32 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "loader/os/os.h"
 
 namespace cudnnshim::os {
 
-// Why a place is searched. loader/places/origin.h says what follows from each.
+// Why a place is searched. loader/resolve/origin.h says what follows from each.
 enum class Origin : uint8_t {
-  rpath,  // Or RUNPATH.
+  own_path,  // A loaded file's RPATH or RUNPATH, which glibc does not tell apart.
+  rpath,
+  runpath,
   client_folder,
   program_folder,
   library_path,    // LD_LIBRARY_PATH, or PATH.
   working_folder,  // Which nobody has named: on Linux, an empty entry of a path.
-  loader_cache,
+  loader_cache,    // The cache itself, or a place that it lists.
   system_folder,
+  dll_folder,  // Which the process has added.
+  preloading,  // A framework loads from there by itself, before the system is asked.
+  framework,   // Or after that has failed.
+  by_path,
+  loaded,
+  watched,
+  supplied,
 
   shim_path,
   remembered,
@@ -56,8 +67,30 @@ Places search_path(const Path& client);
 // The same on Linux, from the folders that glibc lists for a client.
 Places search_path_through(const std::vector<Path>& folders);
 
-// Whether the loader cache lists the file. One that was copied to its folder since is not found.
-bool is_in_loader_cache(const Path& file);
+// The same for any program that is started with that value of the search variable, before the
+// folders that come with the program. Tokens such as $ORIGIN are left as they are.
+Places search_path_from(const std::string& variable, const Path& working_folder);
+
+// The libraries that ldconfig has listed. One that was copied to its folder since is not found.
+class LoaderCache {
+ public:
+  LoaderCache();
+  [[nodiscard]] std::vector<Path> files_named(std::string_view name) const;
+  // cuDNN's fronts, because two folders can each be first for another major, and then all folders.
+  [[nodiscard]] Places places() const;
+
+ private:
+  std::string text_;
+};
+
+// What glibc puts for $LIB or $PLATFORM.
+std::string value_of_token(std::string_view name);
+
+// Those of each folder on the path that the system tries before the folder itself.
+std::vector<Path> subfolders_for_processor();
+
+// Those of a folder in which NVIDIA's installer for Windows keeps a build for each CUDA release.
+std::vector<Path> subfolders_for_cuda(const Path& folder);
 
 // Folders that often hold cuDNN, CUDA or the driver without being on the search path.
 Places usual_places();

@@ -2,7 +2,7 @@
  * process of the command, so it only picks out the requests that may need help. For those it starts
  * the program `serve` beside it, with these arguments:
  *
- *   NAME ASKER PROGRAM ARGV0 STARTING_FOLDER FOLDER_TO_SEARCH... "" LOADED_FILE...
+ *   NAME ASKER PROGRAM STARTING_FOLDER FOLDER_TO_SEARCH... "" LOADED_FILE... "" FIRST_ARGUMENT...
  *
  * That prints the file to load instead, a level, and the real cuDNN that was meant, with zeros
  * between them. The answer must come before the search: later, glibc would keep a wrong path for
@@ -32,7 +32,10 @@
 
 static char** arguments;
 static char** variables; /* For the helper. */
-static char helper[PATH_MAX], program[PATH_MAX], started_as[PATH_MAX], started_in[PATH_MAX];
+static char helper[PATH_MAX], program[PATH_MAX], started_in[PATH_MAX];
+/* Enough to tell which Python it is, and its options. */
+enum { MOST_ARGUMENTS = 6 };
+static char started_as[MOST_ARGUMENTS][PATH_MAX];
 static char answer[2 * PATH_MAX + 16];
 static char meant[16][PATH_MAX]; /* By level. */
 
@@ -67,7 +70,8 @@ __attribute__((constructor)) static void note_start(int count, char** words) {
   if (count < 1 || dladdr(helper, &own) == 0 || strrchr(own.dli_fname, '/') == NULL) return;
   const int folder = (int)(strrchr(own.dli_fname, '/') - own.dli_fname);
   snprintf(helper, sizeof helper, "%.*s/serve", folder, own.dli_fname);
-  snprintf(started_as, sizeof started_as, "%s", words[0]);
+  for (int i = 0; i < count && i < MOST_ARGUMENTS; ++i)
+    snprintf(started_as[i], PATH_MAX, "%s", words[i]);
   (void)!readlink("/proc/self/exe", program, sizeof program - 1);
   (void)!getcwd(started_in, sizeof started_in);
   arguments = words;
@@ -124,13 +128,13 @@ static int go_between(void* words) {
 static void ask_helper(const char* name, const struct link_map* asker, const Dl_serinfo* search) {
   const struct link_map* first = asker;
   while (first->l_prev != NULL) first = first->l_prev;
-  size_t count = 8 + search->dls_cnt;
+  size_t count = 8 + MOST_ARGUMENTS + search->dls_cnt;
   for (const struct link_map* each = first; each != NULL; each = each->l_next) ++count;
   const size_t size = (count * sizeof(char*) / 4096 + 16) * 4096; /* The end is a stack. */
   const char** words = allocate(size);
   if (words == NULL) return;
   const char* file = asker->l_name[0] != '\0' ? asker->l_name : program;
-  const char* fixed[] = {helper, name, file, program, started_as, started_in};
+  const char* fixed[] = {helper, name, file, program, started_in};
   const char** next = mempcpy(words, fixed, sizeof fixed);
   for (unsigned i = 0; i < search->dls_cnt; ++i) *next++ = (&search->dls_serpath[0] + i)->dls_name;
   *next++ = "";
@@ -138,6 +142,8 @@ static void ask_helper(const char* name, const struct link_map* asker, const Dl_
     if (strchr(each->l_name, '/') != NULL) *next++ = each->l_name;
   }
 
+  *next++ = "";
+  for (int i = 0; i < MOST_ARGUMENTS; ++i) *next++ = started_as[i];
   sigset_t all;
   sigset_t before;
   sigfillset(&all);

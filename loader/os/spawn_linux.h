@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "loader/os/command.h"
+
 namespace cudnnshim::os {
 
 inline std::vector<char*> c_strings(std::vector<std::string>& words) {
@@ -18,5 +20,10 @@ inline std::string ending_of(int status) {
   if (WIFSIGNALED(status)) return "signal " + std::to_string(WTERMSIG(status));
   return WEXITSTATUS(status) != 0 ? "exit code " + std::to_string(WEXITSTATUS(status)) : "";
 }
+
+// As run_captured(), with some variables set for it alone. Each is "NAME=VALUE".
+Finished run_captured_with(std::vector<std::string> variables, const Path& program,
+                           const std::vector<std::string>& arguments, std::chrono::seconds limit,
+                           const Path& folder = {});
 
 }  // namespace cudnnshim::os

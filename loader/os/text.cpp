@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "loader/os/os.h"
+#include "loader/os/conventions.h"
 
 namespace cudnnshim {
 
@@ -55,9 +55,23 @@ std::string joined(const std::vector<std::string>& entries, std::string_view sep
   return list;
 }
 
+// cmd has no escape for %, so an expansion to nothing follows it, and no variable's name can.
+std::string escaped_for_cmd(const std::string& text, bool is_for_a_program) {
+  std::string escaped;
+  size_t backslashes = 0;
+  const auto close = [&] { escaped.append(is_for_a_program ? backslashes : 0, '\\'); };
+  for (const char c : text) {
+    if (c == '"') close();
+    escaped += c == '%' ? "%%cd:~,%" : c == '"' ? "\"\"" : std::string(1, c);
+    backslashes = c == '\\' ? backslashes + 1 : 0;
+  }
+  close();
+  return escaped;
+}
+
 std::vector<std::filesystem::path> split_paths(std::string_view list) {
   std::vector<std::filesystem::path> paths;
-  for (const std::string& entry : split_list(list, os::is_windows ? ';' : ':')) {
+  for (const std::string& entry : split_list(list, *os::list_separator)) {
     paths.push_back(to_path(entry));
   }
   return paths;

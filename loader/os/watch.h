@@ -5,9 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "loader/os/os.h"
+#include "loader/os/command.h"
+#include "loader/os/search_path.h"
 
 namespace cudnnshim::os {
+
+// Windows tells only what has loaded.
+inline constexpr bool watch_sees_requests = !is_windows;
 
 struct WatchedProcess {
   struct Request {
@@ -18,13 +22,15 @@ struct WatchedProcess {
 
   Path program;
   std::vector<Path> loaded{};
-  // Only Linux tells these.
+
   std::vector<Request> requests{};
-  std::optional<std::vector<Path>> library_path{};
+  // NVIDIA's libraries that a file links and that do not lie beside it, for when that file is gone.
+  std::vector<Request> links{};
+  std::optional<Places> path{};  // As search_path_from() gives it.
 };
 
 struct Watched {
-  std::string ending;  // As in Finished.
+  Finished finished;
   std::vector<WatchedProcess> processes;
 };
 
@@ -32,5 +38,9 @@ struct Watched {
 // `spares_output`, the command's stdout goes to stderr. Throws std::system_error if it cannot be
 // started.
 Watched watch(std::vector<std::string> command, const Path& helpers, bool spares_output);
+
+// The same for a program that is run as by run_captured(). Several threads may do this at once.
+Watched watch_captured(const Path& program, const std::vector<std::string>& arguments,
+                       const Path& helpers, std::chrono::seconds limit);
 
 }  // namespace cudnnshim::os

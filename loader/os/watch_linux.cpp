@@ -8,6 +8,8 @@
 
 #include "loader/os/command.h"
 #include "loader/os/folders.h"
+#include "loader/os/scoped_variables.h"
+#include "loader/os/scratch.h"
 #include "loader/os/spawn_linux.h"
 #include "loader/os/text.h"
 #include "loader/os/watch.h"
@@ -33,11 +35,9 @@ std::vector<WatchedProcess> processes_in(std::string_view records) {
     if (kind == "program") process.program = file;
     if (kind == "loads") process.loaded.push_back(file);
     if (kind == "asks") process.requests.push_back({std::string(first), second, {}});
+    if (kind == "links") process.links.push_back({std::string(first), second, {}});
     if (kind == "finds" && !process.requests.empty()) process.requests.back().file = file;
-    if (kind == "path") {
-      process.library_path = split_paths(first);
-      for (Path& folder : *process.library_path) folder = Path(second) / folder;
-    }
+    if (kind == "path") process.path = search_path_from(std::string(first), second);
   }
 }
 
@@ -59,37 +59,42 @@ int run_to_its_end(std::vector<std::string>& command, bool spares_output) {
   return status;
 }
 
-struct ScratchFolder {
-  ScratchFolder() {
-    if (mkdtemp(path.data()) == nullptr) throw std::runtime_error("cannot write in /tmp");
-  }
-  ~ScratchFolder() {
-    std::error_code error;
-    std::filesystem::remove_all(path, error);
+struct Auditing {
+  explicit Auditing(const Path& helpers) {
+    Path auditor = helpers / "libaudit.so";
+    if (!is_there(auditor)) throw std::runtime_error(auditor.native() + " is missing");
+    if (auditor.native().find_first_of(":$") != std::string::npos) {
+      create_symlink(auditor, scratch.path() / auditor.filename());
+      auditor = scratch.path() / auditor.filename();
+    }
+    close(mkstemp(records.data()));
+    const std::string others = environment("LD_AUDIT").value_or("");
+    auditors = auditor.native() + (others.empty() ? "" : ':' + others);
   }
 
-  std::string path = "/tmp/cudnnshim-XXXXXX";
+  // The command may hide or change the folder that TMPDIR names.
+  ScratchFolder scratch{"/tmp"};
+  std::string records = scratch.path() / "XXXXXX";
+  std::string auditors;
 };
 
 }  // namespace
 
 Watched watch(std::vector<std::string> command, const Path& helpers, bool spares_output) {
-  const ScratchFolder scratch;
-  Path auditor = helpers / "libaudit.so";
-  if (!is_there(auditor)) throw std::runtime_error(auditor.native() + " is missing");
-  if (auditor.native().find_first_of(":$") != std::string::npos) {
-    create_symlink(auditor, Path(scratch.path) / auditor.filename());
-    auditor = Path(scratch.path) / auditor.filename();
-  }
-  std::string records = scratch.path + "/XXXXXX";
-  close(mkstemp(records.data()));
-  const std::string others = environment("LD_AUDIT").value_or("");
-  set_variable("CUDNNSHIM_WATCHED", records);
-  set_variable("LD_AUDIT", auditor.native() + (others.empty() ? "" : ':' + others));
+  const Auditing auditing(helpers);
+  const ScopedVariables variables(
+      {{"CUDNNSHIM_WATCHED", auditing.records}, {"LD_AUDIT", auditing.auditors}});
   const int status = run_to_its_end(command, spares_output);
-  set_variable("LD_AUDIT", others);
-  unsetenv("CUDNNSHIM_WATCHED");
-  return {ending_of(status), processes_in(text_of(records))};
+  return {{false, ending_of(status), {}}, processes_in(text_of(auditing.records))};
+}
+
+Watched watch_captured(const Path& program, const std::vector<std::string>& arguments,
+                       const Path& helpers, std::chrono::seconds limit) {
+  const Auditing auditing(helpers);
+  const Finished finished =
+      run_captured_with({"CUDNNSHIM_WATCHED=" + auditing.records, "LD_AUDIT=" + auditing.auditors},
+                        program, arguments, limit);
+  return {finished, processes_in(text_of(auditing.records))};
 }
 
 }  // namespace cudnnshim::os

@@ -9,21 +9,17 @@
 #include "loader/os/folders.h"
 #include "loader/os/libraries.h"
 #include "loader/os/text.h"
-#include "loader/places/system_path.h"
+#include "loader/resolve/resolve.h"
 
 namespace cudnnshim::loader {
 namespace {
 
 bool is_zlib(const std::string& stem) { return stem == "z" || stem.starts_with("zlib"); }
 
-void add_wheel_folders(const os::Path& nvidia, std::vector<os::Path>& folders) {
-  for (const os::Path& package : entries_of(nvidia)) {
-    if (os::is_windows) {
-      folders.insert(folders.end(), {package / "bin", package / "bin" / "x86_64"});
-    } else {
-      folders.push_back(package / "lib");
-    }
-  }
+// The zlibwapi.dll that we ship is for when there is no other, wherever we are on the path.
+bool is_put_off(const os::Path& folder, const std::string& name) {
+  return os::lacks_zlib && is_zlib(LibraryName(to_path(name)).stem) &&
+         folder / "" == os::own_folder() / "";
 }
 
 std::optional<os::Path> first_valid(const std::string& name, const std::vector<os::Path>& folders) {
@@ -31,7 +27,8 @@ std::optional<os::Path> first_valid(const std::string& name, const std::vector<o
   for (const os::Path& folder : folders) {
     const os::Path file = folder / to_path(name);
     const auto library = LibraryFile::try_open(file);  // Not a 32-bit zlibwapi.dll.
-    if (library && (!must_be_zlib || (*library)->exported("inflate"))) return file;
+    if (library && !is_put_off(folder, name) && (!must_be_zlib || (*library)->exported("inflate")))
+      return file;
   }
   return std::nullopt;
 }
@@ -44,8 +41,7 @@ std::vector<os::Path> builtins_of(const os::Path& nvrtc) {
   if (name.stem != "nvrtc") return files;
   // On Windows the versions are "112_0" for NVRTC and "118" for its builtins.
   const auto cuda = [](int major) { return major >= 100 ? major / 10 : major; };
-  for (const os::Path& file :
-       entries_of(nvrtc.parent_path(), os::is_windows ? "nvrtc" : "libnvrtc")) {
+  for (const os::Path& file : entries_of(nvrtc.parent_path(), start_of_name("nvrtc"))) {
     const LibraryName other(file);
     if (other.stem == "nvrtc-builtins" && cuda(other.major) == cuda(name.major) &&
         LibraryFile::try_open(file)) {
@@ -57,11 +53,7 @@ std::vector<os::Path> builtins_of(const os::Path& nvrtc) {
 
 bool is_clients_companion(const std::string& name) {
   const std::string stem = LibraryName(to_path(name)).stem;
-  constexpr std::array starts{"cudss",    "cufftw", "cusolvermg", "npp", "nvblas",
-                              "nvfatbin", "nvjpeg", "nvperf",     "nvvm"};
-  const auto starts_so = [&](const char* start) { return stem.starts_with(start); };
-  return !stem.starts_with("cudnn") &&
-         (is_zlib(stem) || is_nvidias(name) || std::ranges::any_of(starts, starts_so));
+  return is_zlib(stem) || cuda_library(name) != nullptr;
 }
 
 bool is_companion(const std::string& name) {
@@ -69,53 +61,25 @@ bool is_companion(const std::string& name) {
   return is_zlib(stem) || stem == "cublas" || stem == "cublaslt" || stem == "nvrtc";
 }
 
-std::vector<os::Path> wheel_folders(const SearchOrder& order) {
-  std::vector<os::Path> folders;
-  for (const os::Path& root : order.wheel_roots) add_wheel_folders(root, folders);
-  return folders;
-}
-
-bool is_virtual(const std::string& name) {
-  const std::string lower = lower_case(name);
-  return lower.starts_with("api-ms-") || lower.starts_with("ext-ms-");
-}
-
-Companions::Companions(const os::Places& system_path, const SearchOrder& order) {
-  // The zlibwapi.dll that we ship is for when there is no other, wherever we are on the path.
-  const os::Path own = os::own_folder() / "";
-  const auto is_searched = [&](const os::Place& place) {
-    return place.origin != os::Origin::working_folder &&
-           !(os::is_windows && place.path / "" == own);
-  };
-  std::ranges::copy_if(system_path, std::back_inserter(system_path_), is_searched);
-  folders_ = wheel_folders(order);
-  for (const os::Place& place : order.places) {
-    if (is_searched(place)) folders_.push_back(place.path);
-  }
-  for (const os::Path& root : order.store_roots) add_wheel_folders(root, folders_);
-  if (os::is_windows) folders_.push_back(own);
-}
-
 std::optional<os::Path> Companions::locate_beside(const std::string& name, const os::Path& folder) {
   if (is_open_to_strangers(folder)) return std::nullopt;
-  std::vector<os::Path> folders{folder};
-  const os::Path root = (folder / "../..").lexically_normal().parent_path();
-  if (root.filename() == "nvidia") add_wheel_folders(root, folders);
+  std::vector<os::Path> folders = wheel_folders_beside(folder);
+  folders.insert(folders.begin(), folder);
   return first_valid(name, folders);
 }
 
 std::optional<os::Path> Companions::locate_elsewhere(const std::string& name) const {
-  return first_valid(name, folders_);
+  if (auto file = first_valid(name, order->lists().folders)) return file;
+  const os::Path own = os::own_folder() / to_path(name);
+  return os::lacks_zlib && LibraryFile::try_open(own) ? std::optional(own) : std::nullopt;
 }
 
 std::optional<os::Path> Companions::locate(const std::string& name, const os::Path& needer) const {
-  std::vector<os::Path> systems;
-  if (const auto library = LibraryFile::try_open(needer)) {
-    for (const os::Place& place : search_path_of(needer, *library, system_path_)) {
-      systems.push_back(place.path);
-    }
-  }
-  std::optional<os::Path> file = first_valid(name, systems);
+  const Disk disk;
+  os::Places path = search_path_of(needer, system_path, disk);
+  std::erase_if(path, [](auto& place) { return place.origin == os::Origin::working_folder; });
+  std::optional<os::Path> file = find_on(path, name, disk);
+  if (file) file = first_valid(name, {file->parent_path()});
   if (!file) file = locate_beside(name, needer.parent_path());
   return file ? file : locate_elsewhere(name);
 }
@@ -131,13 +95,14 @@ std::optional<os::Path> Companions::preload(const std::string& name, const os::P
   return os::load(*file).handle != nullptr ? file : std::nullopt;
 }
 
-// Windows is told not to use PATH, which would bring the working folder along, so there every need
-// is looked for.
 // NOLINTNEXTLINE(misc-no-recursion)
 void Companions::preload_needs(const std::vector<std::string>& needed, const os::Path& file) const {
   for (const std::string& name : needed) {
     const bool is_other = LibraryName(to_path(name)).stem != LibraryName(file).stem;
-    if (is_other && (os::is_windows ? !is_virtual(name) : is_companion(name))) {
+    const bool needs_help = os::load_follows_path
+                                ? is_companion(name) && os::LoaderCache().files_named(name).empty()
+                                : !is_virtual(name);
+    if (is_other && needs_help) {
       static_cast<void>(preload(name, file));  // Loading `file` tells what failed.
     }
   }

@@ -1,18 +1,17 @@
-// Finds the libraries that cuDNN needs: zlib, cuBLAS, NVRTC and the rest.
+// Finds the libraries that cuDNN or its client needs: zlib, cuBLAS, NVRTC and the rest.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "loader/places/places.h"
+#include "loader/resolve/search_path.h"
 
 namespace cudnnshim::loader {
 
-class Companions {
- public:
-  Companions(const os::Places& system_path, const SearchOrder& order);
-
+struct Companions {
   // A valid library of that name for the file `needer`: the one that the system would give it, or
   // else the one that came with it, or else the first in the search order.
   [[nodiscard]] std::optional<os::Path> locate(const std::string& name,
@@ -28,9 +27,8 @@ class Companions {
   // Before `file` is loaded: preloads those of its needs that the system might not find.
   void preload_needs(const std::vector<std::string>& needed, const os::Path& file) const;
 
- private:
-  os::Places system_path_;
-  std::vector<os::Path> folders_;
+  os::Places system_path;
+  std::shared_ptr<const SearchOrder> order;
 };
 
 // Whether cuDNN must be helped to a library of that name. The system's own are left to the system.
@@ -42,11 +40,5 @@ bool is_clients_companion(const std::string& name);
 // What NVRTC opens by name when it first compiles, looking only on the search path. Empty for any
 // other file.
 std::vector<os::Path> builtins_of(const os::Path& nvrtc);
-
-// The library folders of NVIDIA's wheels.
-std::vector<os::Path> wheel_folders(const SearchOrder& order);
-
-// Windows makes up DLLs of some names, which have no file.
-bool is_virtual(const std::string& name);
 
 }  // namespace cudnnshim::loader

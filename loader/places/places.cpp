@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
+#include "loader/os/conventions.h"
 #include "loader/os/folders.h"
 #include "loader/os/libraries.h"
+#include "loader/os/python_layout.h"
 #include "loader/os/text.h"
-#include "loader/places/origin.h"
 #include "loader/places/store.h"
+#include "loader/resolve/origin.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -24,16 +27,20 @@ void append(Places& places, const Places& more) {
   places.insert(places.end(), more.begin(), more.end());
 }
 
-os::Path conda_libraries(const os::Path& prefix) {
-  return os::is_windows ? prefix / "Library" / "bin" : prefix / "lib";
+void add_wheel_folders(const os::Path& nvidia, std::vector<os::Path>& folders) {
+  for (const os::Path& package : entries_of(nvidia)) {
+    const os::Path libraries = package / os::library_folder;
+    folders.push_back(libraries);
+    if (is_there(libraries / "x86_64")) folders.push_back(libraries / "x86_64");
+  }
 }
 
 Places wheels_in(const os::Path& packages, Origin origin) {
   if (!is_there(packages)) return {};
-  const char* libraries = os::is_windows ? "bin" : "lib";
+
   return {{packages / "torch" / "lib", origin},
-          {packages / "nvidia/cudnn" / libraries, origin},
-          {packages / "nvidia/cudnn_jit" / libraries, origin}};
+          {packages / "nvidia/cudnn" / os::library_folder, origin},
+          {packages / "nvidia/cudnn_jit" / os::library_folder, origin}};
 }
 
 Places meanings_of(const os::Path& entry, Origin origin) {
@@ -44,9 +51,7 @@ Places meanings_of(const os::Path& entry, Origin origin) {
   return places;
 }
 
-// NVIDIA's installer for Windows keeps a folder for each CUDA release below `bin`.
 Places with_cuda_subfolders(const Places& places) {
-  if (!os::is_windows) return places;
   Places all;
   for (const Place& place : places) {
     all.push_back(place);
@@ -54,13 +59,8 @@ Places with_cuda_subfolders(const Places& places) {
                            std::ranges::count(cudnn_variables, place.origin) != 0 ||
                            lower_case(to_text(place.path)).find("cudnn") != std::string::npos;
     if (!is_cudnns || place.origin == Origin::working_folder) continue;
-    std::vector<os::Path> below{place.path / "x64"};
-    for (const os::Path& folder : numbered_folders(place.path, "")) {
-      below.insert(below.end(), {folder, folder / "x64"});
-    }
-    for (const os::Path& folder : below) {
-      if (is_there(folder)) all.push_back({folder, place.origin, true});
-    }
+    for (const os::Path& folder : os::subfolders_for_cuda(place.path))
+      all.push_back({folder, place.origin, true});
   }
   return all;
 }
@@ -75,7 +75,7 @@ struct Searcher {
   // Windows has neither a cache nor folders of its own at the end.
   [[nodiscard]] auto start_of_systems_own() const {
     return std::ranges::find_if(system_path, [](const Place& place) {
-      return !os::is_windows &&
+      return os::has_rpaths &&
              (place.origin == Origin::loader_cache || place.origin == Origin::system_folder);
     });
   }
@@ -97,7 +97,7 @@ Places pythons_conda(const Searcher& s) {
   Places places;
   for (const os::Path& prefix : s.python.prefixes) {
     if (is_there(prefix / "conda-meta")) {
-      places.push_back({conda_libraries(prefix), Origin::python_conda});
+      places.push_back({os::conda_libraries_in(prefix), Origin::python_conda});
     }
   }
   return places;
@@ -137,7 +137,7 @@ Places in_the_store(const Searcher& s) {
 Places in_active_conda(const Searcher& /*s*/) {
   Places places;
   for (const os::Path& prefix : paths_in_variable("CONDA_PREFIX")) {
-    places.push_back({conda_libraries(prefix), Origin::conda_prefix});
+    places.push_back({os::conda_libraries_in(prefix), Origin::conda_prefix});
   }
   return places;
 }
@@ -166,28 +166,65 @@ constexpr std::array search_steps{
 
 }  // namespace
 
-SearchOrder::SearchOrder(const os::Path& client, const Places& system_path, const Python& python,
-                         const std::vector<os::Path>& remembered) {
+const SearchOrder::Lists& SearchOrder::lists() const {
+  if (const Lists* known = made.load()) return *known;
+  auto lists = std::make_unique<Lists>();
+  Places path;
+  for (const Place& place : system_path) {
+    append(path, place.origin == Origin::loader_cache ? os::LoaderCache().places() : Places{place});
+  }
   Python trusted{{}, python.prefixes};
-  std::vector<os::Path> all = python.package_folders;
-  all.insert(all.end(), python.added_folders.begin(), python.added_folders.end());
-  for (const os::Path& packages : all) {
-    if (is_open_to_strangers(packages)) {
-      append(refused, wheels_in(packages, Origin::python_packages));
-      continue;
+  for (const auto* some : {&python.package_folders, &python.added_folders}) {
+    for (const os::Path& packages : *some) {
+      if (is_open_to_strangers(packages)) {
+        append(lists->refused, wheels_in(packages, Origin::python_packages));
+      } else {
+        trusted.package_folders.push_back(packages);
+      }
     }
-    trusted.package_folders.push_back(packages);
-    if (is_there(packages / "nvidia")) wheel_roots.push_back(packages / "nvidia");
   }
   const std::vector<os::Path> stored = store_entries();
-  for (const os::Path& entry : stored) store_roots.push_back(entry / "nvidia");
   for (const auto step : search_steps) {
     for (const Place& place :
-         with_cuda_subfolders(step({client, system_path, trusted, remembered, stored}))) {
+         with_cuda_subfolders(step({client, path, trusted, remembered, stored}))) {
       const bool is_ours = !is_systems(place.origin) && !is_named(place.origin);
-      (is_ours && is_open_to_strangers(place.path) ? refused : places).push_back(place);
+      (is_ours && is_open_to_strangers(place.path) ? lists->refused : lists->places)
+          .push_back(place);
     }
   }
+  std::vector<os::Path>& folders = lists->folders = wheel_folders(python);
+  std::vector<os::Path> neighbours = in_use;
+  for (const Place& place : lists->places) {
+    if (place.origin == Origin::working_folder) continue;
+    folders.push_back(place.path);
+    neighbours.push_back(place.path);
+  }
+  for (const os::Path& entry : stored) add_wheel_folders(entry / "nvidia", folders);
+  for (const os::Path& folder : neighbours) {
+    for (const os::Path& each : wheel_folders_beside(folder)) add_once(folders, each);
+  }
+  const Lists* other = nullptr;
+  return made.compare_exchange_strong(other, lists.get()) ? *lists.release() : *other;
+}
+
+std::vector<os::Path> wheel_folders(const Python& python) {
+  std::vector<os::Path> folders;
+  for (const auto* some : {&python.package_folders, &python.added_folders}) {
+    for (const os::Path& packages : *some) {
+      if (!is_open_to_strangers(packages)) add_wheel_folders(packages / "nvidia", folders);
+    }
+  }
+  return folders;
+}
+
+std::vector<os::Path> wheel_folders_beside(const os::Path& folder) {
+  std::vector<os::Path> folders;
+  if (to_text(folder).find("nvidia") == std::string::npos) return folders;
+  const char* up = (folder / "").parent_path().filename() == "x86_64" ? "../../.." : "../..";
+  const os::Path root = (folder / up).lexically_normal().parent_path();
+  if (root.filename() == "nvidia" && !is_open_to_strangers(folder))
+    add_wheel_folders(root, folders);
+  return folders;
 }
 
 Places named_places(const os::Path& entry, Origin origin) {

@@ -1,47 +1,136 @@
 #include "loader/places/remembered.h"
 
+#include <algorithm>
 #include <stdexcept>
 
+#include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
+#include "registry/levels.h"
 
 namespace cudnnshim::loader {
 namespace {
 
-// Unlike split_list, it leaves the spaces and quotes that a path may end with.
-std::vector<std::string_view> pieces_of(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    pieces.push_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(text.size(), pieces.back().size() + 1));
+constexpr std::string_view blanks = " \t";
+
+std::string_view after_blanks(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
+}
+
+// Takes it off the line, with the blanks around it.
+std::string_view first_word(std::string_view& line) {
+  line = after_blanks(line);
+  const std::string_view word = line.substr(0, line.find_first_of(blanks));
+  line = after_blanks(line.substr(word.size()));
+  return word;
+}
+
+// Spaces, quotes and a ~ are part of a path only if a file has that very name.
+os::Path noted_path(const os::Path& folder, std::string_view text) {
+  const os::Path exact = folder / to_path(text);
+  // Windows finds a file by a name that ends in spaces, but nothing below it.
+  const bool is_exact = has_entry(exact) && os::by_system(true, false);
+  return (is_exact ? exact : folder / with_home(to_path(unwrapped(text)))).lexically_normal();
+}
+
+// Paths may have spaces, so without the tab they are told apart by the file that is there.
+std::optional<Preload> noted_preload(const os::Path& folder, std::string_view text) {
+  const bool has_tab = unwrapped(text).find('\t') != std::string_view::npos;
+  const char separator = has_tab ? '\t' : ' ';
+  for (size_t at = text.find(separator); at != std::string_view::npos;
+       at = text.find(separator, at + 1)) {
+    const std::string_view rest = text.substr(at + 1);
+    const os::Path file = noted_path(folder, rest);
+    if (!unwrapped(rest).empty() && (has_tab || is_there(file)))
+      return Preload{noted_path(folder, text.substr(0, at)), file};
   }
-  return pieces;
+  return std::nullopt;
+}
+
+// Returns what is wrong with it, if anything.
+std::string_view read_line(std::string_view line, const os::Path& folder, Remembered& read) {
+  if (after_blanks(line).starts_with('#')) {
+    read.comments.append(line) += '\n';
+    return {};
+  }
+  const std::string kind = lower_case(first_word(line));
+  if (kind == "cudnn") {
+    const std::string_view number = first_word(line);
+    const int level = leading_number(number);
+    if (number != std::to_string(level) || std::ranges::count(levels, level) == 0 ||
+        unwrapped(line).empty())
+      return "`cudnn` requires the cuDNN major that the program was built for, and then a path";
+    read.cudnn[level].push_back(noted_path(folder, line));
+  } else if (kind == "version") {
+    const auto version = Version::parse(line);
+    if (!version) return "`version` requires a release of cuDNN, such as 7.0.5";
+    read.versions[version->major] = *version;
+  } else if (kind == "search") {
+    if (unwrapped(line).empty()) return "`search` requires a folder";
+    read.folders.push_back(noted_path(folder, line));
+  } else if (kind == "load" || kind == "spare") {
+    const std::optional<Preload> preload = noted_preload(folder, line);
+    if (!preload) return "it requires a path and then a library, which was not found";
+    read.preloads.push_back({preload->herald, preload->file, kind == "spare"});
+  } else if (!kind.empty()) {
+    return "a line must start with `cudnn`, `version`, `search`, `load`, `spare` or `#`";
+  }
+  return {};
 }
 
 }  // namespace
 
 Remembered Remembered::in(const os::Path& folder) {
   Remembered read;
-  const std::string text = text_of(folder / remembered_name);
-  if (text.empty() || is_open_to_strangers(folder)) return read;
+  const os::Path file = folder / remembered_name;
+  const std::string text = text_of(file);
+  if (text.empty()) return read;
+  const char* whole = is_open_to_strangers(folder) ? "anyone could have put it there. Move the "
+                                                     "program to a folder of your own"
+                      : text.find('\0') != std::string::npos
+                          ? "from line 1 on it cannot be read as text. Check its permissions, and "
+                            "save it as UTF-8"
+                          : nullptr;
+  if (whole != nullptr) {
+    read.unread.push_back(to_text(file) + " is ignored: " + whole);
+    return read;
+  }
   std::error_code error;
   const os::Path real = canonical(folder, error);
-  const auto path = [&](std::string_view word) {
-    return (real / to_path(word)).lexically_normal();
-  };
-  for (const std::string_view line : pieces_of(text, '\n')) {
-    const auto words = pieces_of(line.substr(0, line.find('\r')), '\t');
-    if (words.size() == 2 && words[0] == "search") read.folders.push_back(path(words[1]));
-    if (words.size() == 2 && words[0] == "version") {
-      if (const auto version = Version::parse(words[1])) read.versions[version->major] = *version;
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string_view rest = text;
+  if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
+  for (int number = 1; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(rest.size(), 1));
+    std::string_view why;
+    try {
+      why = read_line(line, real, read);
+    } catch (const std::runtime_error&) {
+      why = "it is not UTF-8";  // Only Windows has to convert a path.
     }
-    if (words.size() != 3) continue;
-    if (words[0] == "cudnn") read.cudnn[leading_number(words[1])].push_back(path(words[2]));
-    if (words[0] == "load" || words[0] == "spare") {
-      read.preloads.push_back({path(words[1]), path(words[2]), words[0] == "spare"});
-    }
+    if (why.empty()) continue;
+    read.unread.push_back((to_text(file) + ", line " + std::to_string(number) + ", is ignored: ")
+                              .append(why)
+                              .append(". Correct the line, or delete it"));
   }
   return read;
+}
+
+Remembered Remembered::for_client(int level, const os::Path& shims_folder,
+                                  const std::vector<os::Path>& package_folders,
+                                  const os::Places& path) {
+  if (is_there(shims_folder / remembered_name)) return in(shims_folder);
+  std::vector<os::Path> folders = package_folders;
+  for (const os::Place& place : path) {
+    if (place.origin != os::Origin::working_folder) folders.push_back(place.path);
+  }
+  for (const os::Path& folder : folders) {
+    if (is_there(folder / remembered_name) && is_there(folder / front_name(level)))
+      return in(folder);
+  }
+  return {};
 }
 
 std::string Remembered::text(const os::Path& folder, const os::Path& root) const {
@@ -53,7 +142,7 @@ std::string Remembered::text(const os::Path& folder, const os::Path& root) const
     }
     return '\t' + text;
   };
-  std::string lines;
+  std::string lines = comments;
   for (const auto& [level, paths] : cudnn) {
     for (const os::Path& path : paths)
       lines += "cudnn\t" + std::to_string(level) + word(path) + '\n';

@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "loader/formats/version.h"
-#include "loader/os/os.h"
+#include "loader/os/search_path.h"
 
 namespace cudnnshim::loader {
 
 inline constexpr std::string_view remembered_name = "cudnnshim.conf";
 
-// Before Python loads the herald, or a library below it, it loads the file.
+// A `load` or `spare` line. The start-up file of an earlier release has Python load the file before
+// the herald, or a library below that.
 struct Preload {
   os::Path herald, file;
   bool is_spare = false;  // Only if the system finds none of that name.
@@ -21,8 +22,13 @@ struct Preload {
 };
 
 struct Remembered {
-  // Empty for a folder that has no such file, or that strangers can add to.
+  // Empty for a folder that has no such file.
   static Remembered in(const os::Path& folder);
+  // Those beside a copy of the shim. One that has none, as under `cudnnshim run`, follows those of
+  // the installed copy in whose place the client has got it.
+  static Remembered for_client(int level, const os::Path& shims_folder,
+                               const std::vector<os::Path>& package_folders,
+                               const os::Places& path);
   // For that folder. Paths inside `root` are relative, so that it can be moved.
   [[nodiscard]] std::string text(const os::Path& folder, const os::Path& root) const;
 
@@ -30,6 +36,8 @@ struct Remembered {
   std::map<int, Version> versions;             // To report.
   std::vector<os::Path> folders;               // To search besides the usual ones.
   std::vector<Preload> preloads;
+  std::string comments;
+  std::vector<std::string> unread;  // A message for each line that is not understood.
 };
 
 }  // namespace cudnnshim::loader

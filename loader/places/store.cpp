@@ -1,5 +1,9 @@
 #include "loader/places/store.h"
 
+#include <algorithm>
+#include <climits>
+
+#include "loader/formats/version.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 
@@ -20,6 +24,14 @@ std::vector<os::Path> store_entries() {
   std::erase_if(entries, [](const os::Path& entry) {
     return !is_there(entry / "nvidia") || is_open_to_strangers(entry);
   });
+  // The newest release first, but after those whose names tell none, so that an older one that is
+  // fetched for a trial changes no choice.
+  const auto release_of = [](const os::Path& entry) {
+    const std::string name = to_text(entry.filename());
+    const size_t dash = name.find('-', name.rfind("-cu") + 1);
+    return Version::parse(name.substr(dash + 1)).value_or(Version{INT_MAX});
+  };
+  std::ranges::stable_sort(entries, std::greater{}, release_of);
   return entries;
 }
 

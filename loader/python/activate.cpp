@@ -11,27 +11,34 @@
 #include "loader/client/newer_functions.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
-#include "loader/load/foresight.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 #include "loader/places/python.h"
+#include "loader/survey/supplier.h"
 
 namespace cudnnshim::loader {
 namespace {
 
-// The levels of the fronts that wheels bundle under hashed names, in the folders that auditwheel
-// makes.
-std::set<int> bundled_levels(const Python& python) {
-  std::set<int> found;
+// The hashed names of the fronts that wheels bundle, in the folders that auditwheel makes.
+std::set<std::string> bundled_fronts(const Python& python) {
+  std::set<std::string> found;
   for (const os::Path& packages : python.package_folders) {
     for (const os::Path& entry : entries_of(packages)) {
       const os::Path folder = entry.extension() == ".libs" ? entry : entry / ".libs";
       for (const os::Path& file : entries_of(folder, "libcudnn-")) {
-        found.insert(level_of_front(file));
+        found.insert(to_text(file.filename()));
       }
     }
   }
   return found;
+}
+
+// The shim gets each name too. Made global instead, it would also answer the calls of a library
+// that was built for another major, or that has a cuDNN linked in.
+void answer_to(const std::set<std::string>& hashed_names, int level, const os::Path& shim) {
+  for (const std::string& name : hashed_names) {
+    if (level_of_front(to_path(name)) == level) os::load_as(name, shim);
+  }
 }
 
 std::vector<int> levels_meant(std::string_view typed) {
@@ -39,68 +46,103 @@ std::vector<int> levels_meant(std::string_view typed) {
   for (const int level : levels) {
     if (unwrapped(typed) == std::to_string(level)) return {level};
   }
-  throw std::runtime_error("the level is a cuDNN major from " + std::to_string(levels.front()) +
-                           " to " + std::to_string(levels.back()) + ", and not " +
-                           std::string(typed));
+  throw std::runtime_error("level must be a cuDNN major version from " +
+                           std::to_string(levels.front()) + " to " + std::to_string(levels.back()) +
+                           ", not " + std::string(typed));
+}
+
+// What it needs comes first, wherever the client would have found that.
+// NOLINTNEXTLINE(misc-no-recursion): each file is loaded once.
+void load_with_needs(const Lookup& library, const Resolution& process, std::set<os::Path>& done) {
+  if (!done.insert(library.file).second) return;
+  for (const Lookup& each : process.lookups) {
+    const Module* module =
+        each.is_found() && each.asker == library.file ? process.module_of(each.file) : nullptr;
+    if (module != nullptr && module->facts != nullptr && !module->is_the_systems)
+      load_with_needs(each, process, done);
+  }
+  // What fails to load here fails again for Python, which then says why.
+  os::load_as(library.name, library.file);
 }
 
 // The process, as it is before each library that Python loads. Python's lock is held meanwhile.
 class Activated {
  public:
   void start(Python python) {
-    process_.root = os::own_folder();
-    process_.python = std::move(python);
+    supplier_.root = os::own_folder();
+    supplier_.python = std::move(python);
     frameworks_.clear();
     path_ = os::search_path(os::loaded_libraries().front().file);
   }
 
-  void serve(int level) { process_.levels.insert(level); }
+  void serve(int level) { supplier_.levels.insert(level); }
 
   void before_loading(const os::Path& asked) {
-    process_.loaded = os::loaded_libraries();
-    Foresight foresight(process_, path_);
-    if (asked.has_parent_path()) {
-      add_client(absolute(asked).lexically_normal(), foresight);
-    } else if (!process_.has_loaded(to_text(asked))) {
-      const Request request{to_text(asked), process_.loaded.front().file, path_};
-      foresight.add_opened({request.name}, request.asker);
-      if (const auto file = process_.systems_answer(request)) add_client(*file, foresight);
+    supplier_.loaded = os::loaded_libraries();
+    const Disk files;
+    Process process{
+        .path = path_, .loaded = supplier_.loaded, .dll_folders = std::vector<os::Path>{}};
+    const os::Path file = asked.has_parent_path()
+                              ? absolute(asked).lexically_normal()
+                              : find_on(path_, to_text(asked), files).value_or("");
+    if (!asked.has_parent_path())
+      process.requests.push_back({{to_text(asked)}, supplier_.loaded.front().file});
+    if (!file.empty() && os::loaded(asked).handle == nullptr) add_client(file, process, files);
+    std::vector<Supply> supplies = supplier_.supplies_for(process, files);
+    std::erase_if(supplies, [](const Supply& each) {
+      return !each.gives() || os::is_in_dll_folders(each.request.name);
+    });
+    const Resolution resolution = resolve(process, files);
+    for (const Lookup& each : resolution.lookups) {
+      const int level = LibraryName(to_path(each.name)).stem != "cudnn" && each.is_linked
+                            ? level_of_front(to_path(each.name))
+                            : 0;
+      const Module* shim =
+          supplier_.levels.contains(level) ? resolution.loaded_as(front_name(level)) : nullptr;
+      if (shim != nullptr) answer_to({each.name}, level, shim->file);
     }
-    for (const os::LoadedLibrary& library : process_.loaded) {
-      const int level = level_of_front(to_path(library.name));
-      if (foresight.bundled_levels.contains(level) && is_loaded_shim(library)) {
-        os::load_for_all(library.file);
-      }
-    }
-    // What fails to load here fails again for Python, which then says why.
-    for (const Supply& supply : foresight.supplies) {
-      os::load(supply.file);
-      const os::Path name = to_path(supply.request.name);
-      if (os::loaded(name).handle == nullptr) os::OtherName(to_text(name), supply.file).keep();
-    }
+    std::set<os::Path> done;
+    for (const Supply& each : supplies)
+      load_with_needs({.name = each.request.name, .file = each.file}, resolution, done);
   }
 
  private:
-  void add_client(const os::Path& file, Foresight& foresight) {
+  // A framework's strings also name what it can do without, so the table says what it opens.
+  void add_client(const os::Path& file, Process& process, const Files& files) {
+    process.entries.push_back(file);
     const os::Path packages = package_folder_of(file);
     const auto [known, is_new] = frameworks_.try_emplace(packages);
     if (is_new && !packages.empty()) {
       known->second = frameworks_in(packages);
       const std::array about_to_load{os::LoadedLibrary{file, {}, {}}};
-      add_folders_in_use(about_to_load, process_.python);
+      add_folders_in_use(about_to_load, supplier_.python);
+    }
+    // A bundled front that is opened by its path is called as it is, and asks for each part.
+    if (const int level = level_of_front(file); level != 0 && LibraryName(file).stem != "cudnn") {
+      for (const std::string_view part : required_parts(level))
+        process.requests.push_back({{part_name(part, level)}, {}});
     }
     const auto framework =
         std::ranges::find_if(known->second, [&](const Framework& each) { return each.owns(file); });
-    const bool is_frameworks = framework != known->second.end();
-    // A framework's strings also name what it can do without, so the table says what it opens.
-    foresight.add_file(file, !is_frameworks);
-    if (!is_frameworks || !seen_frameworks_.insert(framework->folders.front()).second) return;
-    foresight.add_file(framework->main_library, framework->shows_names);
-    for (const Names& names : framework->opens)
-      foresight.add_opened(names, framework->main_library);
+    if (framework == known->second.end()) {
+      for (const Module& module : resolve(process, files).modules) {
+        if (module.facts != nullptr && !module.is_the_systems) add_opened_by(module.file, process);
+      }
+    } else if (seen_frameworks_.insert(framework->folders.front()).second) {
+      process.entries.push_back(framework->main_library);
+      if (framework->shows_names) add_opened_by(framework->main_library, process);
+      for (const Names& names : framework->opens)
+        process.requests.push_back({names, framework->main_library});
+    }
   }
 
-  Supplier process_;
+  static void add_opened_by(const os::Path& file, Process& process) {
+    LibraryFile library(file);
+    for (const Names& names : read_needs(file, library, true).opens)
+      process.requests.push_back({names, file});
+  }
+
+  Supplier supplier_{{Policy::Purpose::run}, {}};
   os::Places path_;
   std::map<os::Path, std::vector<Framework>> frameworks_;  // By their site-packages.
   std::set<os::Path> seen_frameworks_;
@@ -116,7 +158,7 @@ Activated& activated() {
 std::string activate(std::string_view typed) {
   const std::vector<os::LoadedLibrary> loaded = os::loaded_libraries();
   const Python python = running_python(loaded);
-  const std::set<int> bundled = bundled_levels(python);
+  const std::set<std::string> bundled = bundled_fronts(python);
   activated().start(python);
   std::string warning;
   for (const int level : levels_meant(typed)) {
@@ -126,27 +168,26 @@ std::string activate(std::string_view typed) {
     const bool has_shim = first != loaded.end() && is_loaded_shim(*first);
     if (first != loaded.end() && !has_shim) {
       warning = to_text(first->file) +
-                " is loaded already, and its clients bypass the shim: call cudnnshim.activate() "
-                "before importing them";
+                " is loaded already, so the packages that use it bypass cudnnshim. Call "
+                "cudnnshim.activate() before importing them";
       continue;
     }
     if (level == levels.back() && typed.empty() && !has_shim) {
-      if (const auto newer = newer_functions_in(Host::of_this_process(level).order.places)) {
-        warning = newer->text() +
-                  ", so programs that were built for it run without the shim: upgrade cudnnshim, "
+      const NewerFunction newer = newer_function_in(Host::of_this_process(level).places());
+      if (newer.use != NewerFunction::Use::none) {
+        warning = newer.text() +
+                  ", so packages that were built for it run without cudnnshim. Upgrade cudnnshim, "
                   "or call cudnnshim.activate(" +
-                  std::to_string(level) + ") if they do not use that";
+                  std::to_string(level) + ") if they do not use that function";
         continue;
       }
     }
     const os::Path file = has_shim ? first->file : drop_in(os::own_folder(), level);
-    // A client of a hashed name is reached only by the names of its functions. That is never done
-    // on a guess, since a client of another level might bind to them.
-    const bool is_global = !typed.empty() || bundled.contains(level);
-    const os::Module module = is_global ? os::load_for_all(file) : os::load(file);
+    const os::Module module = os::load(file);
     if (module.handle == nullptr) {
       throw std::runtime_error("cannot load " + to_text(file) + ": " + module.error);
     }
+    answer_to(bundled, level, file);
     activated().serve(level);
   }
   return warning;

@@ -1,11 +1,11 @@
-// What the doctor can propose. commands.h gives the command that does it.
+// What the doctor can propose to do by hand. commands.h gives the command that does it.
 #pragma once
 
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "loader/cli/doctor/package.h"
+#include "loader/cli/target/installers.h"
 
 namespace cudnnshim::cli {
 
@@ -23,28 +23,27 @@ struct GetPackage {
 };
 struct GetCondaPackage {
   std::string spec;
-  os::Path again_in{};  // The environment that has it already.
+  os::Path prefix{};  // Empty for the activated environment.
+  bool is_again = false;
   bool operator==(const GetCondaPackage&) const = default;
 };
-struct Link {
-  os::Path file, name;
-  bool operator==(const Link&) const = default;
+// Another build of a framework.
+struct GetBuild {
+  std::string spec, index;
+  bool operator==(const GetBuild&) const = default;
 };
-struct CopyLibraries {
-  os::Path from, to;
-  bool operator==(const CopyLibraries&) const = default;
+// The same release, over the files of another package.
+struct Reinstall {
+  std::string spec;
+  bool operator==(const Reinstall&) const = default;
 };
 struct SetAside {
   os::Path file;
   bool operator==(const SetAside&) const = default;
 };
 struct TakeOffSearchPath {
-  os::Path folder;
+  std::vector<os::Path> folders;
   bool operator==(const TakeOffSearchPath&) const = default;
-};
-struct PutOnSearchPath {
-  os::Path folder;
-  bool operator==(const PutOnSearchPath&) const = default;
 };
 struct UseCudnn {
   os::Path folder;
@@ -55,31 +54,36 @@ struct ReportVersion {
   bool operator==(const ReportVersion&) const = default;
 };
 struct InstallShim {
-  os::Path cudnn{};                  // Empty where the shim would choose it by itself.
-  bool wants_shim = true;            // Or else only the other libraries.
-  bool is_for_some_clients = false;  // `install` would refuse, because of others.
+  os::Path cudnn{};  // Empty where the shim would choose it by itself.
   bool operator==(const InstallShim&) const = default;
+};
+// For what has no command by hand.
+struct Fix {
+  bool operator==(const Fix&) const = default;
 };
 struct RunWithShim {
   int level = 0;                     // 0 where `run` sees it by itself.
   std::vector<std::string> command;  // Empty where the program is not known.
   bool operator==(const RunWithShim&) const = default;
 };
+struct EnlargeKernelCache {
+  bool operator==(const EnlargeKernelCache&) const = default;
+};
 struct Reboot {
   bool operator==(const Reboot&) const = default;
 };
 
 // In the order in which they are carried out.
-using Any = std::variant<RemovePackage, GetPackage, GetCondaPackage, Link, CopyLibraries, SetAside,
-                         TakeOffSearchPath, PutOnSearchPath, UseCudnn, ReportVersion, InstallShim,
-                         RunWithShim, Reboot>;
+using Any = std::variant<RemovePackage, GetPackage, GetCondaPackage, GetBuild, Reinstall, SetAside,
+                         TakeOffSearchPath, UseCudnn, ReportVersion, InstallShim, Fix, RunWithShim,
+                         EnlargeKernelCache, Reboot>;
 
 }  // namespace action
 
 // Empty where no command can help.
-using Plan = std::vector<action::Any>;
+using Steps = std::vector<action::Any>;
 
 // Adds those that it does not have yet, each in its place.
-void add_to(Plan& plan, const Plan& more);
+void add_to(Steps& steps, const Steps& more);
 
 }  // namespace cudnnshim::cli

@@ -7,7 +7,8 @@
 namespace cudnnshim::cli {
 
 // One line.
-std::string command_for(const Plan& plan, const Target& target);
+// `fix` is our own command, for a plan that has none by hand.
+std::string command_for(const Steps& plan, const Target& target, const char* fix);
 
 // One of our commands, such as "fix", on that target.
 std::string own_command(const std::string& words, const Target& target);

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "loader/cli/doctor/report.h"
+#include "loader/cli/target/probing.h"
 #include "loader/cli/target/watched.h"
 
 namespace cudnnshim::cli {
@@ -17,9 +18,19 @@ Target target_of(const DoctorOptions& options) {
   return watch_command(options.command, options.as_json);
 }
 
-bool doctor(const DoctorOptions& options) {
+Target tried_target_of(const DoctorOptions& options, const Machine& machine) {
+  Target target = target_of(options);
+  if (!options.only_inspects) {
+    probe_frameworks(target, {machine.can_compute() && !options.skips_gpu_test,
+                              !machine.driver.empty(), std::chrono::seconds(options.seconds)});
+  }
+  return target;
+}
+
+bool doctor(DoctorOptions options) {
+  options.has_editor = !find_patchelf().empty();
   const Machine machine = examine_machine(options);
-  const Target target = target_of(options);
+  const Target target = tried_target_of(options, machine);
   const Diagnosis diagnosis = diagnose(target, machine, options);
   std::cout << (options.as_json ? report_json(diagnosis)
                                 : report_text(diagnosis, options.is_verbose, !machine.is_another));

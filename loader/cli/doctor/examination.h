@@ -1,12 +1,12 @@
 // A diagnosis in the making, and what its checks share.
 #pragma once
 
-#include "loader/cli/doctor/cure.h"
+#include <map>
+
+#include "loader/cli/doctor/advice.h"
 #include "loader/cli/doctor/diagnosis.h"
 
 namespace cudnnshim::cli {
-
-cause::NoUsableCudnn nothing_usable(const Outlook& outlook);
 
 class Examination {
  public:
@@ -15,35 +15,49 @@ class Examination {
     std::optional<cause::FailedTrial> failure{};
   };
 
-  Examination(const Target& target, const Machine& machine, const DoctorOptions& options)
-      : found{target, machine},
-        cures(target, machine.gpus, options.spares_packages),
-        outlooks(machine.gpus),
-        options_(options) {}
+  Examination(const Target& target, const Machine& machine, const DoctorOptions& options);
 
   // One cause is one finding: one of the same kind about the same `subject` takes this one in.
   void add(Finding finding, const std::string& subject = {});
-  // `level` is the client's, or 0.
-  void add_notes_on(const loader::Installation& cudnn, int level);
-  void check_stub(const os::Path& driver, bool is_known_stub, const ClientNeeds* client);
+
+  [[nodiscard]] cause::ComputesWrongly known_faults_of(const loader::Installation& cudnn) const;
+  void check_stub(const os::Path& driver, bool is_known_stub, const Start* client);
   [[nodiscard]] Severity of_machine() const;
 
-  // Level 0 is that of the newest cuDNN there is. `only` stands for CUDNNSHIM_PATH.
-  const Outlook& outlook(int level, const loader::Host& host, std::vector<os::Path> only);
-  // Each is tried once, and only a whole one.
-  const Trial& trial_of(const loader::Installation& cudnn, const Outlook& outlook);
+  // Once for each level.
+  void note_choice(const loader::Survey& survey, const loader::Host& host);
+  // Each is tried once, and only a whole one. With no host, only an earlier trial is given.
+  const Trial& trial_of(const loader::Installation& cudnn, const loader::Host* host = nullptr);
 
+  const DoctorOptions& options;
   Diagnosis found;
-  Cures cures;
-  Outlooks outlooks;
+  std::vector<os::Path> named;  // CUDNNSHIM_PATH, or the cuDNN that is the target.
+  os::Path root;
+  Adviser adviser;
+  SupplyPlanner planner;
 
  private:
-  const DoctorOptions& options_;
-  std::map<std::string, size_t> finding_numbers_;
-  std::map<std::string, Trial> trials_;
+  std::optional<loader::Request> fatal_request(const Loading& today);
+
+  std::map<std::tuple<size_t, Severity, cause::Plain, std::string>, size_t> finding_numbers_;
+  std::map<std::vector<os::Path>, Trial> trials_;
+  std::map<os::Path, std::optional<loader::Request>> fatal_requests_;  // By front.
 };
 
-// Adds the client, and all that is wrong for it.
-void check_client(Examination& exam, ClientNeeds needs);
+// Adds the client with that index, and all that is wrong for it.
+void check_client(Examination& exam, size_t index);
+
+// Whether the GPU runs the kernels of the clients and their libraries.
+void check_kernels(Examination& exam);
+// The same for one cuDNN, which is found to fit or not by other checks.
+void note_kernels(Examination& exam, const loader::Installation& cudnn);
+
+// What the frameworks' probes have shown beyond that, and the builds for the CPU.
+void check_frameworks(Examination& exam);
+// Two releases in one process.
+void check_clashes(Examination& exam);
+
+// What an earlier `install` or `fix` has left. It comes after the clients.
+void check_repair(Examination& exam);
 
 }  // namespace cudnnshim::cli

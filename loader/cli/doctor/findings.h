@@ -6,11 +6,20 @@
 
 #include "loader/choose/known_faults.h"
 #include "loader/cli/doctor/actions.h"
-#include "loader/cli/target/needs.h"
+#include "loader/cli/target/start.h"
 #include "loader/find/installation.h"
 #include "loader/os/command.h"
 
 namespace cudnnshim::cli {
+
+struct JudgedKernels {
+  enum class Owner { program, library, cudnn };
+
+  os::Path file;
+  Owner owner;
+  int gpu;
+  loader::Kernels kernels;
+};
 
 namespace cause {
 
@@ -33,6 +42,8 @@ enum class Plain {
   works_without_shim,
   no_nvrtc,
   depends_on_call_order,
+  overwritten,
+  results_not_checked,
 };
 
 struct StubDriver {
@@ -45,7 +56,7 @@ struct NoUsableCudnn {
   std::vector<loader::Problem> passed_over;
 };
 struct GetsNoCudnn {
-  loader::Gap gap;  // Of the front, or of a part.
+  loader::Lookup gap;  // Of the front, or of a part.
   int level;
   os::Path elsewhere;  // A cuDNN that would do.
 };
@@ -75,15 +86,23 @@ struct FailedTrial {
 };
 struct MissingLibraries {
   enum class Where { nowhere, off_the_path, not_cudas };
-  std::vector<loader::Gap> gaps;
+  std::vector<loader::Lookup> gaps;
   Where where;
 };
-struct NoMachineCode {
+
+struct KernelsDoNotRun {
+  JudgedKernels first;
+};
+struct KernelsAreCompiled {
+  std::vector<os::Path> files;
+};
+struct NotWishedFor {
   Installation cudnn;
 };
+struct WishCannotServe {};
 struct ComputesWrongly {
   Installation cudnn;
-  loader::KnownFault fault;
+  std::vector<loader::KnownFault> faults;
 };
 struct NoCublas {
   Installation cudnn;
@@ -96,14 +115,41 @@ struct Hazard {
 struct Unread {
   loader::Problem file;
 };
-struct InstallUndone {
-  std::string how;
+struct BadRecord {
+  std::string why;
+};
+// What an earlier `install` or `fix` has left, and `fix` would change.
+struct EarlierRepair {
+  enum class State { undone, obsolete, links, start_up, outdated } state;
+  std::vector<os::Path> files;
+};
+// Why a client's files cannot be changed.
+struct OutOfReach {
+  std::string why;
+};
+// A line of cudnnshim.conf that is not followed.
+struct DroppedChoice {
+  std::string why;
+};
+
+struct CpuBuild {
+  const loader::Framework* framework;
+};
+// It has failed in a way that nothing else explains, or could not be tried.
+struct ProbeStopped {
+  const loader::Framework* framework;
+  const Probe* probe;
+};
+struct TwoReleases {
+  Clash clash;
 };
 
 using Any =
     std::variant<Plain, StubDriver, CudaTooNew, NoUsableCudnn, GetsNoCudnn, Incomplete, Misfit,
                  OtherMajor, VersionRefused, AbsentFunctions, FailedTrial, MissingLibraries,
-                 NoMachineCode, ComputesWrongly, NoCublas, Hazard, Unread, InstallUndone>;
+                 KernelsDoNotRun, KernelsAreCompiled, NotWishedFor, WishCannotServe,
+                 ComputesWrongly, NoCublas, Hazard, Unread, BadRecord, EarlierRepair, OutOfReach,
+                 DroppedChoice, CpuBuild, ProbeStopped, TwoReleases>;
 
 }  // namespace cause
 
@@ -117,8 +163,8 @@ enum class Severity {
 struct Finding {
   Severity severity;
   cause::Any cause;
-  Plan fix{};
-  std::vector<const ClientNeeds*> clients{};  // All that share it.
+  Steps fix{};
+  std::vector<const Start*> clients{};  // All that share it.
 };
 
 }  // namespace cudnnshim::cli

@@ -1,12 +1,10 @@
 #include "loader/cli/doctor/machine.h"
 
-#include <array>
 #include <cstdio>
 
 #include "loader/cli/target/target.h"
 #include "loader/formats/names.h"
 #include "loader/os/command.h"
-#include "loader/os/libraries.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::cli {
@@ -34,17 +32,16 @@ loader::Gpus named_gpus(const DoctorOptions& options) {
     const auto [major, minor] = typed_numbers(each).value_or(std::pair(0, 0));
     const int architecture = minor >= 0 ? major * 10 + minor : major < 20 ? major * 10 : major;
     if (architecture < 20 || architecture >= 200 || minor > 9) {
-      throw UsageError("--gpu takes a compute capability such as 8.6, and not " + each);
+      throw UsageError("--gpu takes a compute capability such as 8.6, not " + each);
     }
     gpus.architectures.push_back(architecture);
-    gpus.names.emplace_back("as named");
+    gpus.names.emplace_back("given with --gpu");
   }
   if (options.driver.empty()) return gpus;
   const auto [major, minor] = typed_numbers(unwrapped(options.driver)).value_or(std::pair(0, 0));
   if (major < 7 || major >= 50) {
-    throw UsageError(
-        "--driver takes the CUDA version that nvidia-smi shows, such as 12.4, and not " +
-        options.driver);
+    throw UsageError("--driver takes the CUDA version that nvidia-smi shows, such as 12.4, not " +
+                     options.driver);
   }
   gpus.cuda_major = major;
   gpus.cuda_minor = std::max(minor, 0);
@@ -78,6 +75,12 @@ void ask_driver(Machine& machine, std::chrono::seconds limit) {
 
 }  // namespace
 
+bool Machine::can_compute() const {
+  const auto first = loader::find_on(loader::path_of_any_program(), loader::driver_name);
+  return !is_another && !gpus.architectures.empty() && !driver.empty() && status == 0 &&
+         ending.empty() && !loader::is_driver_stub(first.value_or(""));
+}
+
 Machine examine_machine(const DoctorOptions& options) {
   if (!options.gpu.empty() || !options.driver.empty()) return {named_gpus(options), true, {}};
   Machine machine{loader::query_gpus(true), false,
@@ -95,27 +98,14 @@ Machine examine_machine(const DoctorOptions& options) {
 }
 
 void print_drivers_answers() {
-  const os::Module driver = os::load(loader::driver_library(loader::driver_name).value_or(""));
-  if (driver.handle == nullptr) throw std::runtime_error(driver.error);
-  const auto call = [&](const char* function, auto... arguments) {
-    const os::Code code = os::symbol(driver, function);
-    return code != nullptr ? reinterpret_cast<int (*)(decltype(arguments)...)>(code)(arguments...)
-                           : -1;
-  };
-  std::printf("\nstatus %d\n", std::max(0, call("cuInit", 0U)));
-  if (int version = 0; call("cuDriverGetVersion", &version) == 0) std::printf("cuda %d\n", version);
+  const auto driver = loader::Driver::load_cuda();
+  std::printf("\nstatus %d\n", std::max(0, driver.status_of("cuInit", 0U)));
+  if (int version = 0; driver.succeeds("cuDriverGetVersion", &version))
+    std::printf("cuda %d\n", version);
   int count = 0;
-  call("cuDeviceGetCount", &count);
-  for (int i = 0, device = 0; i < count && call("cuDeviceGet", &device, i) == 0; ++i) {
-    constexpr int major_attribute = 75;
-    int major = 0;
-    int minor = 0;
-    std::array<char, 128> name{};
-    call("cuDeviceGetAttribute", &major, major_attribute, device);
-    call("cuDeviceGetAttribute", &minor, major_attribute + 1, device);
-    call("cuDeviceGetName", name.data(), int{name.size() - 1}, device);
-    std::printf("gpu %d %s\n", major * 10 + minor, name.data());
-  }
+  driver.succeeds("cuDeviceGetCount", &count);
+  for (int i = 0, device = 0; i < count && driver.succeeds("cuDeviceGet", &device, i); ++i)
+    std::printf("gpu %d %s\n", driver.architecture_of(device), driver.name_of(device).c_str());
 }
 
 }  // namespace cudnnshim::cli

@@ -15,6 +15,9 @@ enum DriverStatus {
 };
 
 struct Machine {
+  // Whether a child of ours can start CUDA on a GPU.
+  [[nodiscard]] bool can_compute() const;
+
   loader::Gpus gpus;
   bool is_another = false;  // Named by --gpu or --driver.
   os::Path driver;          // The first that is not known for a stub.

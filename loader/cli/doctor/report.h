@@ -8,6 +8,8 @@
 namespace cudnnshim::cli {
 
 std::string report_text(const Diagnosis& diagnosis, bool is_verbose, bool offers_fix);
+// Only the verdict and the findings, with which a repair ends.
+std::string outcome_text(const Diagnosis& diagnosis);
 std::string report_json(const Diagnosis& diagnosis);
 
 }  // namespace cudnnshim::cli

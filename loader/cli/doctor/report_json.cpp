@@ -1,12 +1,13 @@
 #include <nlohmann/json.hpp>
 
 #include "loader/choose/advice.h"
+#include "loader/cli/doctor/framework_wording.h"
 #include "loader/cli/doctor/path_text.h"
 #include "loader/cli/doctor/report.h"
 #include "loader/cli/doctor/wording.h"
 #include "loader/cli/flags/source_report.h"
 #include "loader/os/text.h"
-#include "loader/places/origin.h"
+#include "loader/resolve/origin.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -64,8 +65,8 @@ Json choice_json(const LevelChoice& choice) {
 
 Json client_json(const ExaminedClient& examined) {
   constexpr std::array linkings{"linked", "bundled", "cudnnshim", "by_name", "static"};
-  const Client& client = *examined.needs.client;
-  const Today& today = examined.today;
+  const Client& client = *examined.start.client;
+  const Loading& today = examined.today;
   return {{"file", tidy_text(client.library.file)},
           {"level", today.level != 0 ? Json(today.level) : Json()},
           {"linking", linkings.at(static_cast<size_t>(client.linking))},
@@ -76,15 +77,27 @@ Json client_json(const ExaminedClient& examined) {
 }
 
 Json today_json(const ExaminedClient& examined) {
-  const Today& today = examined.today;
-  return {{"file", tidy_text(examined.needs.client->library.file)},
+  const Loading& today = examined.today;
+  return {{"file", tidy_text(examined.start.client->library.file)},
           {"cudnn", today.cudnn ? Json(tidy_text(today.cudnn->folder())) : Json()},
           {"libraries", array_of(today.libraries, tidy_text)}};
 }
 
-Json framework_json(const Framework& each) {
-  return {
-      {"name", each.name}, {"version", each.version}, {"cudnn", each.cudnn}, {"cuda", each.cuda}};
+Json framework_json(const Framework& each, const Target& target) {
+  return {{"name", each.name},
+          {"version", each.version},
+          {"cudnn", each.cudnn},
+          {"cuda", each.cuda},
+          {"checked", target.command.empty() ? evidence_name(target.probe_of(each)) : "loaded"}};
+}
+
+Json kernels_json(const JudgedKernels& each) {
+  constexpr std::array owners{"program", "library", "cudnn"};
+  constexpr std::array verdicts{"runs", "compiled", "cannot_run"};
+  return {{"file", to_text(each.file)},
+          {"of", owners.at(static_cast<size_t>(each.owner))},
+          {"gpu", capability(each.gpu)},
+          {"verdict", verdicts.at(static_cast<size_t>(each.kernels.run))}};
 }
 
 Json finding_json(const WordedFinding& each) {
@@ -114,7 +127,7 @@ std::string report_json(const Diagnosis& diagnosis) {
   order.push_back(0);
   for (const int level : order) {
     for (const ExaminedClient& each : diagnosis.clients) {
-      if (each.today.level != level || each.needs.client->linking == Linking::none) continue;
+      if (each.today.level != level || each.start.client->linking == Linking::none) continue;
       clients.push_back(client_json(each));
     }
   }
@@ -123,10 +136,14 @@ std::string report_json(const Diagnosis& diagnosis) {
               {"verdict", verdicts.at(static_cast<size_t>(diagnosis.verdict()))},
               {"target", target_text(diagnosis.target)},
               {"machine", machine_json(diagnosis.machine.gpus)},
-              {"frameworks", array_of(diagnosis.target.frameworks, framework_json)},
+              {"frameworks", array_of(diagnosis.target.frameworks,
+                                      [&](const Framework& each) {
+                                        return framework_json(each, diagnosis.target);
+                                      })},
               {"clients", clients},
               {"today", array_of(diagnosis.clients, today_json)},
               {"choices", array_of(diagnosis.choices, choice_json)},
+              {"kernels", array_of(diagnosis.kernels, kernels_json)},
               {"findings", array_of(worded_findings(diagnosis), finding_json)}};
   hide_home(report);
   if (diagnosis.source) report["source"] = source_json(*diagnosis.source);

@@ -5,6 +5,7 @@
 #include "loader/cli/doctor/path_text.h"
 #include "loader/cli/target/target.h"
 #include "loader/os/command.h"
+#include "loader/os/conventions.h"
 #include "loader/os/folders.h"
 #include "loader/os/libraries.h"
 #include "loader/os/text.h"
@@ -31,21 +32,6 @@ std::string quoted_for_sh(const std::string& text) {
   return quoted + '\'';
 }
 
-// Between double quotes. cmd has no escape for %, so an expansion to nothing follows it, and no
-// variable's name can.
-std::string escaped_for_cmd(const std::string& text, bool is_for_a_program) {
-  std::string escaped;
-  size_t backslashes = 0;
-  const auto close = [&] { escaped.append(is_for_a_program ? backslashes : 0, '\\'); };
-  for (const char c : text) {
-    if (c == '"') close();
-    escaped += c == '%' ? "%%cd:~,%" : c == '"' ? "\"\"" : std::string(1, c);
-    backslashes = c == '\\' ? backslashes + 1 : 0;
-  }
-  close();
-  return escaped;
-}
-
 // Between double quotes, which the curly ones also close.
 std::string escaped_for_powershell(const std::string& text) {
   std::string escaped;
@@ -63,7 +49,7 @@ std::string between_quotes(const os::Path& path, bool is_for_a_program = true) {
   const auto [is_at_home, rest] = below_home(path);
   if (users_shell() == Shell::cmd)
     return (is_at_home ? "%USERPROFILE%\\" : "") + escaped_for_cmd(rest, is_for_a_program);
-  const char* home = os::is_windows ? "$env:USERPROFILE\\" : "$env:HOME/";
+  const char* home = os::by_system("$env:HOME/", "$env:USERPROFILE\\");
   return (is_at_home ? home : "") + escaped_for_powershell(rest);
 }
 
@@ -77,7 +63,7 @@ Shell users_shell() {
       if (name == "cmd") return Shell::cmd;
       if (name.ends_with("sh") && name != "ssh") return Shell::sh;
     }
-    return os::is_windows ? Shell::cmd : Shell::sh;
+    return os::by_system(Shell::sh, Shell::cmd);
   }();
   return shell;
 }
@@ -106,26 +92,16 @@ std::string tool_for_shell() {
                                       : program_for_shell(os::loaded_libraries().front().file);
 }
 
-std::string setting_for_shell(const std::string& variable, const std::vector<os::Path>& values,
-                              bool keeps_rest) {
+std::string setting_for_shell(const std::string& variable, const std::vector<os::Path>& values) {
   const Shell shell = users_shell();
   std::vector<std::string> words(values.size());
   std::ranges::transform(values, words.begin(), [&](const os::Path& value) {
     return shell == Shell::sh ? for_shell(value) : between_quotes(value, false);
   });
-  const std::string separator = os::is_windows ? ";" : ":";
-  const std::string list = joined(words, separator);
-  if (shell == Shell::cmd)
-    return "set \"" + variable + '=' + list + (keeps_rest ? ";%" + variable + '%' : "") + '"';
-  if (shell == Shell::powershell) {
-    // An empty entry would stand for the working folder.
-    const std::string rest =
-        " + $(if ($env:" + variable + ") { \"" + separator + "$env:" + variable + "\" })";
-    return "$env:" + variable + " = \"" + list + '"' + (keeps_rest ? rest : "");
-  }
-  if (words.empty()) return "unset " + variable;
-  return "export " + variable + '=' + list +
-         (keeps_rest ? "\"${" + variable + ":+:$" + variable + "}\"" : "");
+  const std::string list = joined(words, os::list_separator);
+  if (shell == Shell::cmd) return "set \"" + variable + '=' + list + '"';
+  if (shell == Shell::powershell) return "$env:" + variable + " = \"" + list + '"';
+  return words.empty() ? "unset " + variable : "export " + variable + '=' + list;
 }
 
 // The PowerShell that comes with Windows has no &&.

@@ -19,9 +19,7 @@ std::string program_for_shell(const os::Path& program);
 // Our own.
 std::string tool_for_shell();
 
-// With `keeps_rest`, the values go ahead of what the variable has.
-std::string setting_for_shell(const std::string& variable, const std::vector<os::Path>& values,
-                              bool keeps_rest);
+std::string setting_for_shell(const std::string& variable, const std::vector<os::Path>& values);
 
 // One line, which stops at the first step that fails.
 std::string chained(const std::vector<std::string>& steps);

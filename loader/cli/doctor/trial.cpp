@@ -1,58 +1,28 @@
 #include "loader/cli/doctor/trial.h"
 
-#include <array>
+#include <iostream>
 #include <stdexcept>
 #include <utility>
 
-#include "loader/choose/gpus.h"
+#include "loader/cli/selftest/checks/cudnn.h"
 #include "loader/cli/target/own_files.h"
+#include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
-#include "loader/os/libraries.h"
+#include "loader/os/scoped_variables.h"
 #include "loader/os/text.h"
-#include "registry/api.h"
+#include "loader/os/watch.h"
 
 namespace cudnnshim::cli {
 namespace {
 
-class Library {
- public:
-  explicit Library(const os::Path& file) : module_(os::load(file)) {
-    if (module_.handle == nullptr) throw std::runtime_error(to_text(file) + ": " + module_.error);
-  }
-
-  // The arguments must have the function's own types.
-  template <class... Arguments>
-  int status_of(const char* function, Arguments... arguments) const {
-    const os::Code code = os::symbol(module_, function);
-    if (code == nullptr) throw std::runtime_error(std::string(function) + " is missing");
-    return reinterpret_cast<int (*)(Arguments...)>(code)(arguments...);
-  }
-
-  template <class... Arguments>
-  void call(const char* function, Arguments... arguments) const {
-    if (const int status = status_of(function, arguments...)) {
-      throw std::runtime_error(function + (" returned " + std::to_string(status)));
-    }
-  }
-
-  [[nodiscard]] void* create(const char* function) const {
-    void* made = nullptr;
-    call(function, &made);
-    return made;
-  }
-
- private:
-  os::Module module_;
-};
-
-void load_parts(const Library& cudnn, int level, bool is_jit_edition) {
+void load_parts(selftest::Cudnn& cudnn, bool is_jit_edition) {
   if (!is_jit_edition)
-    cudnn.call("cudnnDestroyTensorDescriptor", cudnn.create("cudnnCreateTensorDescriptor"));
-  if (level == 8) {
+    cudnn.call("cudnnDestroyTensorDescriptor", cudnn.create<selftest::Tensor>("Tensor"));
+  if (cudnn.level == 8) {
     cudnn.call("cudnnCnnTrainVersionCheck");
     cudnn.call("cudnnAdvTrainVersionCheck");
   }
-  if (level != 9) return;
+  if (cudnn.level != 9) return;
   if (!is_jit_edition) {
     cudnn.call("cudnnCnnVersionCheck");
     cudnn.call("cudnnAdvVersionCheck");
@@ -66,90 +36,52 @@ void load_parts(const Library& cudnn, int level, bool is_jit_edition) {
   }
 }
 
-// Device memory for a few numbers, in the first GPU's primary context.
-class Gpu {
- public:
-  Gpu() : driver_(driver_file()) {
-    void* context = nullptr;
-    driver_.call("cuInit", 0U);
-    driver_.call("cuDevicePrimaryCtxRetain", &context, 0);
-    driver_.call("cuCtxPushCurrent_v2", context);
-  }
-
-  [[nodiscard]] void* allocate(size_t size) const {
-    void* memory = nullptr;
-    driver_.call("cuMemAlloc_v2", &memory, size);
-    return memory;
-  }
-
-  template <class Values>
-  [[nodiscard]] void* upload(const Values& values) const {
-    void* memory = allocate(sizeof values);
-    driver_.call("cuMemcpyHtoD_v2", memory, values.data(), sizeof values);
-    return memory;
-  }
-
-  template <class Values>
-  void download(void* memory, Values& values) const {
-    driver_.call("cuMemcpyDtoH_v2", values.data(), memory, sizeof values);
-  }
-
- private:
-  static os::Path driver_file() {
-    const std::string name = loader::driver_name;
-    const auto file = loader::driver_library(name);
-    if (!file) throw std::runtime_error("the driver's " + name + " was not found");
-    return *file;
-  }
-
-  Library driver_;
-};
-
-// Small whole numbers, so that the result is exact under any math type.
-void convolve(const Library& cudnn) {
-  const Gpu gpu;
-  void* handle = cudnn.create("cudnnCreate");
-  const auto tensor = [&](int side) {
-    void* made = cudnn.create("cudnnCreateTensorDescriptor");
-    cudnn.call("cudnnSetTensor4dDescriptor", made, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, side,
-               side);
-    return made;
-  };
-  void* filter = cudnn.create("cudnnCreateFilterDescriptor");
-  cudnn.call("cudnnSetFilter4dDescriptor", filter, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2);
-  void* convolution = cudnn.create("cudnnCreateConvolutionDescriptor");
-  cudnn.call("cudnnSetConvolution2dDescriptor", convolution, 0, 0, 1, 1, 1, 1,
-             CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
-
-  const std::array<float, 9> input{1, 2, 3, 4, 5, 6, 7, 8, 9};
-  const std::array<float, 4> weights{1, 2, 3, 4};
-  constexpr size_t workspace_size = 1 << 20;
-  std::array<float, 4> output{};
-  void* y = gpu.upload(output);
-  const float one = 1;
-  const float zero = 0;
-  cudnn.call("cudnnConvolutionForward", handle, &one, tensor(3), gpu.upload(input), filter,
-             gpu.upload(weights), convolution, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
-             gpu.allocate(workspace_size), workspace_size, &zero, tensor(2), y);
-  gpu.download(y, output);
-  if (output != std::array<float, 4>{37, 47, 67, 77}) {
-    throw std::runtime_error("a convolution gave wrong numbers");
-  }
+// With nothing of cuDNN's, so that cuDNN is not blamed for the driver.
+bool does_a_kernel_compute() {
+  constexpr const char* ptx = R"(.version 4.0
+.target sm_30
+.address_size 64
+.visible .entry one(.param .u64 result) {
+  .reg .u64 %place;
+  .reg .u32 %value;
+  ld.param.u64 %place, [result];
+  mov.u32 %value, 1;
+  st.u32 [%place], %value;
+  ret;
+})";
+  const selftest::Device& device = selftest::Device::get();
+  const selftest::Buffer result(selftest::Values(1), CUDNN_DATA_INT32);
+  void* module = nullptr;
+  void* kernel = nullptr;
+  void* place = result;
+  void* argument = &place;
+  const bool is_launched = device.succeeds("cuModuleLoadData", &module, ptx) &&
+                           device.succeeds("cuModuleGetFunction", &kernel, module, "one") &&
+                           device.succeeds("cuLaunchKernel", kernel, 1U, 1U, 1U, 1U, 1U, 1U, 0U,
+                                           device.stream, &argument, nullptr);
+  return !is_launched || result.values()[0] != 0;
 }
 
-// The doctor gets its own back, because it may have another level to survey.
-os::Finished run_self_with(const std::vector<std::string>& arguments,
-                           std::vector<std::pair<const char*, std::string>> variables,
-                           std::chrono::seconds limit) {
-  const auto swap_all = [&] {
-    for (auto& [name, value] : variables) {
-      os::set_variable(name, std::exchange(value, os::environment(name).value_or("")));
-    }
-  };
-  swap_all();
-  os::Finished finished = os::run_self(arguments, limit);
-  swap_all();
-  return finished;
+// Small whole numbers, so that the result is exact under any math type.
+void convolve(selftest::Cudnn& cudnn) {
+  using selftest::Buffer, selftest::Values;
+  constexpr auto type = CUDNN_DATA_FLOAT;
+  constexpr size_t workspace_size = 1 << 20;
+  const Buffer x(Values{1, 2, 3, 4, 5, 6, 7, 8, 9}, type), w(Values{1, 2, 3, 4}, type);
+  const Buffer y(Values(4), type), workspace(workspace_size);
+  const selftest::Blend blend(1, 0, type);
+  cudnn.call<fn::cudnnCreate>(&cudnn.handle);
+  auto* convolution = cudnn.create<cudnnConvolutionDescriptor_t>("Convolution");
+  cudnn.call("cudnnSetConvolution2dDescriptor", convolution, 0, 0, 1, 1, 1, 1,
+             CUDNN_CROSS_CORRELATION, type);
+  cudnn.call<fn::cudnnConvolutionForward>(
+      cudnn.handle, blend.alpha(), cudnn.tensor({1, 1, 3, 3}, type), x,
+      cudnn.filter({1, 1, 2, 2}, type), w, convolution, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
+      workspace, workspace_size, blend.beta(), cudnn.tensor({1, 1, 2, 2}, type), y);
+  if (y.values() == Values{37, 47, 67, 77}) return;
+  if (y.values() != Values(4) || does_a_kernel_compute())
+    throw std::runtime_error("a convolution gave wrong numbers");
+  std::cout << computes_nothing << '\n';
 }
 
 }  // namespace
@@ -162,7 +94,7 @@ os::Finished try_in_child(const loader::Installation& cudnn, const os::Path& cub
   std::vector<os::Path> links;
   // A list in a variable has no way to hold its separator.
   const auto entry = [&](const os::Path& folder, const os::Path& name = {}) {
-    const bool is_listable = os::is_windows || to_text(folder).find(':') == std::string::npos;
+    const bool is_listable = to_text(folder).find(os::list_separator) == std::string::npos;
     const os::Path plain = is_listable ? folder : links.emplace_back(os::plainly_named(folder));
     return to_text(name.empty() ? plain : plain / name);
   };
@@ -171,14 +103,12 @@ os::Finished try_in_child(const loader::Installation& cudnn, const os::Path& cub
   for (const auto& [part, file] : cudnn.parts_elsewhere)
     places.push_back(entry(file.parent_path()));
   // The child is no Python, and would not find the cuBLAS of its wheels.
-  os::Finished child =
-      run_self_with(arguments,
-                    {{"CUDNNSHIM_PATH", joined(places, os::is_windows ? ";" : ":")},
-                     {"CUDNN_PATH", entry(cublas.parent_path())},
-                     {"CUDNNSHIM_LOG", "warn"},
-                     {"CUDNNSHIM_LOG_FILE", ""},
-                     {"CUDNNSHIM_TRACE", "off"}},
-                    limit);
+  const os::ScopedVariables variables({{"CUDNNSHIM_PATH", joined(places, os::list_separator)},
+                                       {"CUDNN_PATH", entry(cublas.parent_path())},
+                                       {"CUDNNSHIM_LOG", "warn"},
+                                       {"CUDNNSHIM_LOG_FILE", ""},
+                                       {"CUDNNSHIM_TRACE", "off"}});
+  os::Finished child = os::run_self(arguments, limit);
   for (const os::Path& link : links) {
     remove(link);
     remove(link.parent_path());
@@ -186,9 +116,40 @@ os::Finished try_in_child(const loader::Installation& cudnn, const os::Path& cub
   return child;
 }
 
+std::optional<loader::Request> fatal_request_of(const Loading& today, std::chrono::seconds limit) {
+  const os::Path& front = today.cudnn->front;
+  std::vector<std::string> path{os::environment(os::search_variable).value_or("")};
+  for (const os::Path& file : today.libraries) add_once(path, to_text(file.parent_path()));
+  std::erase(path, "");
+  const os::ScopedVariables variables({{os::search_variable, joined(path, os::list_separator)}});
+  std::vector<std::string> arguments{"confirm-front"};
+  for (const os::Path& file : today.before_parts) arguments.push_back(to_text(file));
+  arguments.push_back(to_text(front));
+  const os::Watched child =
+      os::watch_captured(os::loaded_libraries().front().file, arguments, shim_root(), limit);
+  if (child.finished.ending.empty() || child.processes.empty()) return std::nullopt;
+  std::optional<loader::Request> last;
+  for (const auto& [name, asker, file] : child.processes.back().requests) {
+    // It may be the cuBLAS that a part has brought.
+    if (file.empty() && loader::is_nvidias(to_text(asker.filename())))
+      last = {{name}, loader::is_file_of_cudnn(asker) ? asker : front};
+  }
+  return last;
+}
+
+void confirm_front(const std::vector<std::string>& files) {
+  os::Module last;
+  for (const std::string& file : files) last = os::load(to_path(file));
+  const loader::Driver cudnn(last);
+  void* descriptor = nullptr;
+  cudnn.status_of("cudnnCreateTensorDescriptor", &descriptor);
+  cudnn.status_of("cudnnCreateConvolutionDescriptor", &descriptor);
+  cudnn.status_of("cudnnCnnTrainVersionCheck");
+}
+
 void confirm(int level, bool is_jit_edition, bool on_gpu) {
-  const Library cudnn(shim_file(level));
-  load_parts(cudnn, level, is_jit_edition);
+  selftest::Cudnn cudnn(level);
+  load_parts(cudnn, is_jit_edition);
   if (on_gpu) convolve(cudnn);
 }
 

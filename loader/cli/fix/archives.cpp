@@ -4,15 +4,18 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "loader/cli/fix/entry.h"
 #include "loader/formats/names.h"
 #include "loader/os/command.h"
 #include "loader/os/folders.h"
+#include "loader/os/held_files.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {
 
 constexpr const char* address_variable = "CUDNNSHIM_ARCHIVES";
+constexpr const char* archive_name = "archive";
 constexpr const char* nvidias_address = "https://developer.download.nvidia.com/compute";
 // For a mirror that lists no folders: the last manifest before each bound that a package can have.
 constexpr const char* usual_manifests =
@@ -40,29 +43,30 @@ class Server {
     folder_ += package.library != nullptr ? "/cuda/redist/" : "/cudnn/redist/";
   }
 
-  // The newest that fits, and one without a known fault if there is any.
+  // The newest that fits.
   [[nodiscard]] Archive find() const {
     const int cuda = package_.cuda_major;
     const loader::Releases of_cuda{{cuda}, {cuda + 1}};
     const bool is_cudnn = package_.library == nullptr;
-    auto manifests = listed_manifests();
-    for (const loader::Releases releases : {package_.preferred, package_.allowed}) {
-      for (auto& [version, name] : manifests) {
-        const bool fits = is_cudnn ? releases.has(version) && version.major <= levels.back()
-                                   : of_cuda.has(version);
-        if (!fits || name.empty()) continue;
-        if (auto archive = archive_in(std::exchange(name, ""))) return *archive;
-      }
+    for (const auto& [version, name] : listed_manifests()) {
+      const bool fits = is_cudnn ? package_.preferred.has(version) && version.major <= levels.back()
+                                 : of_cuda.has(version);
+      if (!fits) continue;
+      const std::optional<Archive> archive = archive_in(name);
+      if (archive && (package_.pinned.empty() || archive->version == package_.pinned))
+        return *archive;
     }
     throw std::runtime_error(folder_ + " has no archive of it for " + os::platform_name());
   }
 
   void download(const Archive& archive, const os::Path& file) const {
+    if (is_there(file) && os::sha256_of(file) == lower_case(archive.sha256)) return;
     std::cerr << archive.address << ", " << megabytes(archive.size) << '\n';
     const std::string ending =
         os::run_in_view(curl_, arguments_for(archive.address, file, {"--fail", "--progress-bar"}));
     if (!ending.empty())
       throw std::runtime_error("curl could not download " + archive.address + " (" + ending + ')');
+    os::stays_in_use(file);
     if (os::sha256_of(file) != lower_case(archive.sha256)) {
       throw std::runtime_error(archive.address +
                                " does not have the SHA-256 that its manifest gives");
@@ -152,12 +156,15 @@ bool leads_outside(const os::Path& name) {
 // tar writes nothing outside its folder, but it may drop a leading slash and go on.
 void unpack(const os::Path& file, const os::Path& folder, const std::string& address) {
   std::cerr << "Unpacking\n";
+  remove_all(folder);
   create_directory(folder);
+  // It is given no path of the user's, since Windows' own reads its arguments in the ANSI code
+  // page.
   const os::Finished tar =
       os::run_captured(required_program("tar"),
-                       {"-xvf", to_text(file), "--no-same-owner", "--no-same-permissions",
-                        "--exclude=*.a", "-C", to_text(folder)},
-                       std::chrono::hours(2));
+                       {"-xvf", "../" + to_text(file.filename()), "--no-same-owner",
+                        "--no-same-permissions", "--exclude=*.a"},
+                       std::chrono::hours(2), folder);
   std::vector<std::string> complaints;
   bool is_unsafe = false;
   for (const std::string& line : split_list(tar.output, '\n')) {
@@ -184,9 +191,8 @@ void take_libraries(const os::Path& unpacked, const Package& package, const os::
     for (const char* below : {"", "lib", "lib64", "bin", "bin/x64"}) {
       for (const os::Path& file : entries_of(top / below)) {
         const std::string name = to_text(file.filename());
-        if (name.starts_with("LICENSE")) rename(file, into / file.filename());
-        if (os::is_windows ? name.ends_with(".dll") : name.find(".so") != std::string::npos)
-          rename(file, folder / file.filename());
+        if (is_licence(name)) os::rename_patiently(file, into / file.filename());
+        if (is_shared_library(name)) os::rename_patiently(file, folder / file.filename());
       }
     }
   }
@@ -194,25 +200,35 @@ void take_libraries(const os::Path& unpacked, const Package& package, const os::
 
 }  // namespace
 
+bool is_licence(const std::string& name) { return name.starts_with("LICENSE"); }
+
 std::string megabytes(uintmax_t bytes) {
   return std::to_string((bytes + 999'999) / 1'000'000) + " MB";
 }
 
+bool has_archive(const os::Path& scratch) { return is_there(scratch / archive_name); }
+
 void fetch_archive(const Package& package, const os::Path& scratch, const os::Path& into) {
-  const Server server(package, scratch);
-  const Archive archive = server.find();
+  const auto [server, archive] = [&] {
+    try {
+      const Server asked(package, scratch);
+      return std::pair(asked, asked.find());
+    } catch (const std::runtime_error& failure) {
+      throw NotOffered(failure.what());
+    }
+  }();
   // Unpacked it is larger still.
   if (space(scratch).available / 2 < archive.size) {
     throw std::runtime_error("there is no room for an archive of " + megabytes(archive.size) +
                              " and its files");
   }
-  const os::Path file = scratch / "archive";
+  const os::Path file = scratch / archive_name;
   server.download(archive, file);
   unpack(file, scratch / "unpacked", archive.address);
   take_libraries(scratch / "unpacked", package, into);
   const std::string version =
       archive.version.substr(0, archive.version.find_first_not_of("0123456789."));
-  create_directory(into / ("nvidia_archive-" + version + ".dist-info"));
+  StoreEntry::record(into, version);
 }
 
 }  // namespace cudnnshim::cli

@@ -1,9 +1,10 @@
-// Filling, listing and clearing the store. An entry appears whole, by one rename, or not at all.
+// Filling, listing and clearing the store. A new entry appears whole, by one rename, or not at all.
 #pragma once
 
+#include <functional>
 #include <map>
 
-#include "loader/cli/doctor/package.h"
+#include "loader/cli/target/installers.h"
 
 namespace cudnnshim::cli {
 
@@ -22,7 +23,17 @@ class Store {
   std::map<os::Path, std::filesystem::file_time_type> at_start_;
 };
 
+// It is not kept. Throws NotOffered if it cannot be had.
+void with_fetched_patchelf(const Target& target, const std::function<void(const os::Path&)>& use);
+
+// As a whole entry.
+bool is_in_store(const Package& package);
+
+// Throws if its disk is too small for them.
+void require_room_for(const std::vector<Package>& packages);
+
 void list_store();
-void clear_store();
+// With no names, all entries.
+void clear_store(const std::vector<std::string>& names, bool only_unused);
 
 }  // namespace cudnnshim::cli

@@ -5,6 +5,7 @@
 
 #include "loader/cli/doctor/shell.h"
 #include "loader/cli/target/own_files.h"
+#include "loader/os/conventions.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 
@@ -19,9 +20,8 @@ std::string in_level(int level, const char* name) {
     throw std::runtime_error(to_text(path) +
                              " is missing: keep bin and lib together, as installed");
   }
-  std::string text = to_text(path);
-  if (os::is_windows) std::ranges::replace(text, '\\', '/');
-  return text;
+  const std::u8string text = path.generic_u8string();
+  return {text.begin(), text.end()};
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ std::vector<std::string> compiler_arguments(int level) {
   const std::string libraries = in_level(level, "lib");
   std::vector<std::string> arguments{"-I" + in_level(level, "include"), "-L" + libraries};
   // nvcc has no -Wl.
-  if (!os::is_windows) arguments.insert(arguments.end(), {"-Xlinker", "-rpath=" + libraries});
+  if (os::has_rpaths) arguments.insert(arguments.end(), {"-Xlinker", "-rpath=" + libraries});
   arguments.emplace_back("-lcudnn");
   return arguments;
 }
@@ -41,7 +41,7 @@ std::vector<std::string> cmake_arguments(int level) {
 
 std::string pasteable(std::vector<std::string> arguments) {
   for (std::string& word : arguments) {
-    if (!os::is_windows || word.find_first_of(" &()^;,'`") != std::string::npos) {
+    if (users_shell() == Shell::sh || word.find_first_of(" &()^;,'`") != std::string::npos) {
       word = for_shell(to_path(word));
     }
   }
@@ -53,8 +53,8 @@ void print_flags(int level, bool for_cmake) {
   const std::string line = pasteable(arguments);
   std::cout << line << '\n';
   if (line != joined(arguments, " ")) {
-    std::cerr << "cudnnshim: this path needs its quotes, which $(...) alone does not honour. Paste "
-                 "the arguments, or use: eval \"COMMAND $(cudnnshim flags ...)\"\n";
+    std::cerr << "note: the path needs its quotes, which a plain $(...) ignores. Paste the "
+                 "arguments, or use: eval \"COMMAND $(cudnnshim flags ...)\"\n";
   }
 }
 

@@ -15,7 +15,7 @@ std::string obstacle_text(const Obstacle& obstacle) {
     case Obstacle::Kind::refused:
       break;
   }
-  return "the code refuses it with " + obstacle.name;
+  return "the code rejects it with " + obstacle.name;
 }
 
 void add_obstacle_lines(std::vector<std::string>& lines, const std::string& heading,
@@ -38,7 +38,7 @@ std::string source_verdict(const SourceNeeds& source) {
   std::vector<std::string> older;
   for (const int each : source.fitting()) older.push_back(std::to_string(each));
   if (older.empty())
-    return " is source code that no cuDNN fits wholly. The nearest is " + level + '.';
+    return " is source code that no single cuDNN version can build. The closest is " + level + '.';
   older.pop_back();
   return " is source code for cuDNN " + level +
          (older.empty() ? "" : " (or " + joined(older, ", ") + ')') + '.';
@@ -52,17 +52,19 @@ std::vector<std::string> source_lines(const SourceNeeds& source, bool is_verbose
     if (obstacles.empty() || !is_of_interest) continue;
     const std::string name = "cuDNN " + std::to_string(each);
     add_obstacle_lines(lines,
-                       each == source.level ? "With " + name + ", this must stay out of the build:"
-                                            : name + " does not fit:",
+                       each == source.level
+                           ? "With " + name + ", this code must be left out of the build:"
+                           : name + " cannot build it:",
                        obstacles, is_verbose);
   }
   const std::string command = "cudnnshim flags --level " + level;
-  lines.insert(lines.end(),
-               {"To build it with the shim as its cuDNN " + level + ", give CMake this (" +
-                    command + " --cmake):",
-                "  " + pasteable(cmake_arguments(source.level)),
-                "or give the compiler this, before the CUDA Toolkit's folders (" + command + "):",
-                "  " + pasteable(compiler_arguments(source.level))});
+  lines.insert(
+      lines.end(),
+      {"To build it with cudnnshim as cuDNN " + level + ", pass this to CMake (from `" + command +
+           " --cmake`):",
+       "  " + pasteable(cmake_arguments(source.level)),
+       "or pass this to the compiler, before the CUDA Toolkit's folders (from `" + command + "`):",
+       "  " + pasteable(compiler_arguments(source.level))});
   return lines;
 }
 

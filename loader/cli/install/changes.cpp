@@ -1,13 +1,16 @@
 #include "loader/cli/install/changes.h"
 
+#include <cerrno>
 #include <fstream>
 #include <iostream>
 
 #include "loader/cli/install/files.h"
 #include "loader/cli/install/ownership.h"
+#include "loader/os/conventions.h"
 #include "loader/os/folders.h"
-#include "loader/os/lock.h"
+#include "loader/os/held_files.h"
 #include "loader/os/text.h"
+#include "loader/resolve/resolve.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -19,40 +22,63 @@ void delete_rubbish(const std::vector<os::Path>& files) {
 }
 
 [[noreturn]] void cannot_write_in(const os::Path& folder) {
+  require_writable(folder);
   throw std::runtime_error("cannot write in " + to_text(folder) +
                            ": check its permissions, and the free space");
 }
 
-bool create_as(const os::Path& file, const WantedFile& wanted) {
+bool create_as(const os::Path& file, const WantedFile& wanted, const os::Path& patchelf) {
+  using enum WantedFile::Kind;
   std::error_code error;
-  if (wanted.kind == WantedFile::Kind::link) {
-    os::is_windows ? create_hard_link(wanted.source, file, error)
-                   : create_symlink(wanted.source, file, error);
-    if (!error || !os::is_windows) return !error;
-  }
-  std::ofstream stream(file, std::ios::binary);
-  if (wanted.kind == WantedFile::Kind::text) {
-    stream << wanted.text;
+  if (wanted.kind == text) {
+    if (!(std::ofstream(file, std::ios::binary) << wanted.text << std::flush)) return false;
+  } else if (wanted.kind == link) {
+    create_symlink(wanted.source, file, error);
   } else {
-    stream << std::ifstream(wanted.source, std::ios::binary).rdbuf();
+    copy_file(wanted.kind == edit ? wanted.file : wanted.source, file, error);
   }
-  stream.close();
+  if (error || wanted.kind == link) return !error;
+  if (wanted.kind == edit) {
+    apply(wanted.edit, patchelf, file);
+    // make goes by the time.
+    last_write_time(file, last_write_time(wanted.file), error);
+  }
   // Whatever the umask: who can reach the folder must be able to read this. Some file systems have
   // no modes to set.
-  permissions(file, std::filesystem::perms(wanted.level != 0 ? 0755 : 0644), error);
-  // A copy that is cut short leaves the stream good.
-  return stream && (wanted.source.empty() || file_size(file, error) == file_size(wanted.source));
+  permissions(file,
+              wanted.kind == edit ? status(wanted.file).permissions()
+                                  : std::filesystem::perms(wanted.level != 0 ? 0755 : 0644),
+              error);
+  return true;
 }
 
 }  // namespace
 
+void require_writable(os::Path folder) {
+  while (!is_there(folder) && folder.has_relative_path()) folder = folder.parent_path();
+  // Only trying tells, since permissions, elevation and read-only disks all have a say.
+  const os::Path trial = free_name(folder / record_name, unfinished_ending);
+  errno = 0;
+  if (std::ofstream(trial).is_open()) return delete_rubbish({trial});
+  if (errno != EACCES && errno != EPERM && errno != EROFS) return;
+  throw std::runtime_error(
+      "cannot write in " + to_text(folder) + ": " +
+      (loader::is_in_packaged_app(folder / "")
+           ? "Windows lets nobody change an app from the Microsoft Store"
+           : os::by_system("check its permissions. Run this as its owner, or start the program "
+                           "with `cudnnshim run`, which changes no file",
+                           "its permissions need an administrator. Open a terminal with \"Run as "
+                           "administrator\", and give the same command there. If that is another "
+                           "account, first set CUDNNSHIM_STORE to a folder that you can read")));
+}
+
 Changes::~Changes() {
   for (auto step = moves_.rbegin(); step != moves_.rend(); ++step) {
     std::error_code error;
-    if (!has_entry(step->first)) rename(step->second, step->first, error);
+    if (!has_entry(step->first)) os::rename_patiently(step->second, step->first, error);
     if (!has_entry(step->second)) continue;
     // To stop here leaves what a kill would have left.
-    std::cerr << "cudnnshim: not all could be taken back: run the command again\n";
+    std::cerr << "cudnnshim: some changes could not be undone: run the command again\n";
     break;
   }
   delete_rubbish(written_);
@@ -66,15 +92,31 @@ os::Path Changes::unfinished_name(const os::Path& file) const {
 }
 
 void Changes::write(const os::Path& file, const std::string& contents) {
-  put({file, WantedFile::Kind::text, {}, {}, contents});
+  const os::Path prepared = prepare({file, WantedFile::Kind::text, {}, {}, contents});
+  remove(file);
+  move(prepared, file);
 }
 
-void Changes::put(const WantedFile& wanted) {
+os::Path Changes::prepare(const WantedFile& wanted, const os::Path& patchelf) {
+  if (is_dry_run_) return {};
+  os::Path unfinished = written_.emplace_back(unfinished_name(wanted.file));
+  if (!create_as(unfinished, wanted, patchelf)) cannot_write_in(wanted.file.parent_path());
+  return unfinished;
+}
+
+void Changes::exchange(const os::Path& prepared, const os::Path& file, os::Path kept) {
   if (is_dry_run_) return;
-  const os::Path unfinished = written_.emplace_back(unfinished_name(wanted.file));
-  if (!create_as(unfinished, wanted)) cannot_write_in(wanted.file.parent_path());
-  remove(wanted.file);
-  move(unfinished, wanted.file);
+  if (kept.empty()) kept = removed_.emplace_back(unfinished_name(file));
+  std::error_code error;
+  create_hard_link(file, kept, error);
+  if (error) {
+    move(file, kept);
+    return move(prepared, file);
+  }
+  written_.push_back(kept);
+  os::rename_patiently(prepared, file);
+  written_.pop_back();
+  moves_.insert(moves_.end(), {{file, kept}, {prepared, file}});
 }
 
 void Changes::make_folder(const os::Path& folder) {
@@ -94,10 +136,13 @@ void Changes::move(const os::Path& from, const os::Path& to) {
   if (has_entry(to))
     throw std::runtime_error(to_text(to) + " is in the way: move it, and try again");
   std::error_code error;
-  rename(from, to, error);
+  os::rename_patiently(from, to, error);
   if (error) {
-    throw std::runtime_error("cannot rename " + to_text(from) + ": " + error.message() +
-                             ". Check the permissions of its folder");
+    throw std::runtime_error(
+        "cannot rename " + to_text(from) + ": " + error.message() +
+        os::by_system(
+            ". Check the permissions of its folder",
+            ". Close the programs that use it, or wait for the virus scanner, and try again"));
   }
   moves_.emplace_back(from, to);
 }
@@ -108,15 +153,11 @@ void Changes::remove(const os::Path& file) {
     throw std::runtime_error(to_text(file) +
                              " is not cudnnshim's to delete: move it, and try again");
   }
-  if (os::is_in_use(file)) {
+  if (os::stays_in_use(file)) {
     throw std::runtime_error("a running program has loaded " + to_text(file) +
                              ": close it and try again");
   }
   move(file, removed_.emplace_back(unfinished_name(file)));
-}
-
-void Changes::tell(const std::string& action) {
-  told_.append(is_dry_run_ ? "would " : "").append(action).append("\n");
 }
 
 void Changes::commit() {
@@ -126,7 +167,6 @@ void Changes::commit() {
   delete_rubbish(removed_);
   if (!is_dry_run_) delete_rubbish(traces_.rubbish);
   delete_rubbish(removed_folders_);
-  std::cout << told_;
 }
 
 }  // namespace cudnnshim::cli

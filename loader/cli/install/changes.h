@@ -10,6 +10,9 @@
 
 namespace cudnnshim::cli {
 
+// Throws, with what to do, if this user may add nothing to it, or to the nearest that exists.
+void require_writable(os::Path folder);
+
 // The steps throw when they fail. In a dry run they do nothing.
 class Changes {
  public:
@@ -22,7 +25,11 @@ class Changes {
   // In place of a file that may be deleted, or of none. It never writes into a file that exists,
   // which may be a link into a package cache.
   void write(const os::Path& file, const std::string& contents);
-  void put(const WantedFile& wanted);
+  // Makes it under a name of its own, and returns that. An edit needs `patchelf`.
+  os::Path prepare(const WantedFile& wanted, const os::Path& patchelf = {});
+  // So that a program is never missing, not even after a kill. The old file gets the name `kept`,
+  // or with none is deleted.
+  void exchange(const os::Path& prepared, const os::Path& file, os::Path kept);
   void make_folder(const os::Path& folder);
   // If it is empty in the end.
   void remove_folder(const os::Path& folder);
@@ -30,8 +37,6 @@ class Changes {
   // Of a file that may be deleted, or of none.
   void remove(const os::Path& file);
 
-  // A line for the user, which is printed once it has come true.
-  void tell(const std::string& action);
   void commit();
 
  private:
@@ -44,7 +49,6 @@ class Changes {
   std::vector<os::Path> removed_;
   std::vector<os::Path> made_folders_;
   std::vector<os::Path> removed_folders_;
-  std::string told_;
 };
 
 }  // namespace cudnnshim::cli

@@ -1,9 +1,12 @@
 #include "loader/cli/install/files.h"
 
 #include <fstream>
+#include <map>
 #include <sstream>
+#include <tuple>
 #include <vector>
 
+#include "loader/cli/install/import_hook.h"
 #include "loader/cli/install/start_up_file.h"
 #include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
@@ -57,19 +60,20 @@ os::Path free_name(const os::Path& file, std::string_view ending) {
 
 bool can_be_placed(const os::Path& file) {
   const std::string name = lower_case(to_text(file.filename()));
-  const bool is_library = os::is_windows ? name.ends_with(".dll") : name.starts_with("lib");
-  return is_of_format_1(file) || name == loader::remembered_name || name == preloading_name ||
-         (is_library && loader::is_nvidias(name));
-}
-
-bool is_of_format_1(const os::Path& file) {
-  return loader::level_of_front(file) != 0 || start_up_level(file) != 0 ||
-         lower_case(to_text(file.filename())) == zlib_name;
+  return start_up_level(file) != 0 || name == zlib_name || name == loader::remembered_name ||
+         name == preloading_name || name.ends_with(hook_ending) ||
+         (os::has_binary_name(name) && loader::is_nvidias(name));
 }
 
 bool is_plain_file(const os::Path& file) {
   std::error_code error;
   return is_regular_file(symlink_status(file, error));
+}
+
+bool is_link(const os::Path& file) {
+  std::error_code error;
+  return os::has_symbolic_links ? is_symlink(file, error)
+                                : is_plain_file(file) && hard_link_count(file) > 1;
 }
 
 std::string contents_of(const os::Path& file) {
@@ -86,22 +90,34 @@ std::string fingerprint(const std::string& contents) {
 
 std::string fingerprint_of(const os::Path& file) {
   std::ifstream stream = opened_to_read(file);
+  // A library of NVIDIA's takes a second to read, and one command asks several times.
+  constexpr uintmax_t large = 16 << 20;
+  static std::map<std::tuple<os::Path, uintmax_t, std::filesystem::file_time_type>, std::string>
+      known;
+  std::string& text = known[{file, file_size(file), last_write_time(file)}];
+  if (!text.empty() && file_size(file) >= large) return text;
   Fingerprinter print;
   for (std::vector<char> piece(1 << 16); stream;) {
     stream.read(piece.data(), std::ssize(piece));
     print.add({piece.data(), static_cast<size_t>(stream.gcount())});
   }
-  return print.text();
+  return text = print.text();
 }
 
-std::string link_fingerprint(const os::Path& to) { return "link:" + fingerprint(to_text(to)); }
+std::string fingerprint_of_link(const os::Path& source) {
+  return "link:" + fingerprint(to_text(source));
+}
 
-bool has_fingerprint(const os::Path& file, const std::string& wanted) {
+bool may_have_fingerprint(const os::Path& file, const std::string& wanted) {
   std::error_code error;
-  if (wanted.starts_with("link:")) return link_fingerprint(read_symlink(file, error)) == wanted;
-  // The size first, since an original can have a gigabyte.
-  return is_plain_file(file) && wanted.starts_with(std::to_string(file_size(file)) + ':') &&
-         fingerprint_of(file) == wanted;
+  if (wanted.starts_with("link:")) return fingerprint_of_link(read_symlink(file, error)) == wanted;
+  return is_plain_file(file) && wanted.starts_with(std::to_string(file_size(file)) + ':');
+}
+
+// The size first, since an original can have a gigabyte.
+bool has_fingerprint(const os::Path& file, const std::string& wanted) {
+  return may_have_fingerprint(file, wanted) &&
+         (wanted.starts_with("link:") || fingerprint_of(file) == wanted);
 }
 
 std::string name_below(const os::Path& folder, const os::Path& file) {
@@ -110,8 +126,7 @@ std::string name_below(const os::Path& folder, const os::Path& file) {
 }
 
 std::string path_key(const os::Path& file) {
-  const std::string text = to_text(file.lexically_normal());
-  return os::is_windows ? lower_case(text) : text;
+  return os::name_key(to_text(file.lexically_normal()));
 }
 
 }  // namespace cudnnshim::cli

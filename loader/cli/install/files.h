@@ -12,7 +12,9 @@ inline constexpr std::string_view record_name = "cudnnshim-install.json";
 inline constexpr std::string_view receipt_ending = ".cudnnshim-receipt";
 // Of a file that is being written or deleted. After a kill it is rubbish.
 inline constexpr std::string_view unfinished_ending = ".cudnnshim-unfinished";
-inline constexpr const char* bare_name = "libcudnn.so";
+
+// Of a file of ours that someone has changed.
+inline constexpr std::string_view changed_ending = ".changed";
 inline constexpr std::string_view zlib_name = "zlibwapi.dll";
 
 os::Path backup_of(os::Path file);
@@ -20,21 +22,22 @@ os::Path receipt_of(const os::Path& file);
 // The file's name with a number and that ending, which nothing has yet.
 os::Path free_name(const os::Path& file, std::string_view ending);
 
-// Whether install ever puts a file of this name anywhere.
+// Whether install ever puts a file of this name anywhere, other than an edited one.
 bool can_be_placed(const os::Path& file);
-// The same for the releases that know only format 1 of the record.
-bool is_of_format_1(const os::Path& file);
 
 // Neither a link nor anything that could keep a reader waiting.
 bool is_plain_file(const os::Path& file);
+// Symbolic, or where there are none of those, hard.
+bool is_link(const os::Path& file);
 // Throws if it cannot be read.
 std::string contents_of(const os::Path& file);
 
 std::string fingerprint(const std::string& contents);
 // Of its contents. Throws if it cannot be read.
 std::string fingerprint_of(const os::Path& file);
-// Of a symbolic link that holds this path.
-std::string link_fingerprint(const os::Path& to);
+std::string fingerprint_of_link(const os::Path& source);
+// Without reading it, so only by its size.
+bool may_have_fingerprint(const os::Path& file, const std::string& wanted);
 bool has_fingerprint(const os::Path& file, const std::string& wanted);
 
 // With forward slashes.

@@ -1,7 +1,6 @@
 #include "loader/cli/install/packages.h"
 
 #include <map>
-#include <set>
 
 #include "loader/cli/install/files.h"
 #include "loader/os/folders.h"
@@ -11,11 +10,11 @@
 namespace cudnnshim::cli {
 namespace {
 
-// The words of a package manager's lists that may name a library. Each folder is read once, since
-// a target may have as many files to ask about as it has packages.
-const std::set<std::string>& listed_in(const os::Path& folder, const char* ending, const char* list,
-                                       char divider) {
-  static std::map<os::Path, std::set<std::string>> known;
+// Which of a package manager's lists in a folder has the name. Each folder is read once, since a
+// target may have as many files to ask about as it has packages.
+std::string list_with(const std::string& name, const os::Path& folder, const char* ending,
+                      const char* list, char divider) {
+  static std::map<os::Path, std::map<std::string, std::string>> known;
   const auto [words, is_new] = known.try_emplace(folder);
   for (const os::Path& entry : is_new ? entries_of(folder) : std::vector<os::Path>{}) {
     if (entry.extension() != ending) continue;
@@ -23,31 +22,40 @@ const std::set<std::string>& listed_in(const os::Path& folder, const char* endin
     for (const char* mark : {".so", ".dll"}) {
       for (size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + 1)) {
         const size_t start = text.find_last_of("\n\"", at) + 1;
-        words->second.insert(text.substr(start, text.find(divider, at) - start));
+        words->second.emplace(text.substr(start, text.find(divider, at) - start),
+                              to_text(entry.stem()));
       }
     }
   }
-  return words->second;
+  const auto found = words->second.find(name);
+  return found != words->second.end() ? found->second : "";
 }
 
-bool is_listed_by_pip(const os::Path& file) {
-  const os::Path packages = loader::package_folder_of(file);
-  return !packages.empty() &&
-         listed_in(packages, ".dist-info", "RECORD", ',').contains(name_below(packages, file));
+// Also for a folder that pip's --target has filled, as in the store.
+std::string wheel_of(const os::Path& file) {
+  os::Path packages = loader::package_folder_of(file);
+  for (os::Path above = file; packages.empty() && above.has_relative_path();
+       above = above.parent_path()) {
+    if (above.filename() == "nvidia") packages = above.parent_path();
+  }
+  return packages.empty()
+             ? ""
+             : list_with(name_below(packages, file), packages, ".dist-info", "RECORD", ',');
 }
 
-bool is_listed_by_conda(const os::Path& file) {
+std::string conda_package_of(const os::Path& file) {
   os::Path prefix = file;
   while (prefix.has_relative_path() && !is_there(prefix / "conda-meta")) {
     prefix = prefix.parent_path();
   }
-  return listed_in(prefix / "conda-meta", ".json", nullptr, '"').contains(name_below(prefix, file));
+  return list_with(name_below(prefix, file), prefix / "conda-meta", ".json", nullptr, '"');
 }
 
 }  // namespace
 
-bool is_listed_by_a_package(const os::Path& file) {
-  return is_listed_by_pip(file) || is_listed_by_conda(file);
+std::string package_that_lists(const os::Path& file) {
+  const std::string wheel = wheel_of(file);
+  return wheel.empty() ? conda_package_of(file) : wheel;
 }
 
 }  // namespace cudnnshim::cli

@@ -5,7 +5,11 @@
 
 namespace cudnnshim::cli {
 
-// Whether a package that is installed now lists the file as its own. The file need not exist.
-bool is_listed_by_a_package(const os::Path& file);
+// The installed package that lists the file as its own, with its version, or nothing. The file need
+// not exist.
+std::string package_that_lists(const os::Path& file);
+inline bool is_listed_by_a_package(const os::Path& file) {
+  return !package_that_lists(file).empty();
+}
 
 }  // namespace cudnnshim::cli

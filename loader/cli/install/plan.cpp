@@ -1,207 +1,261 @@
 #include "loader/cli/install/plan.h"
 
-#include <algorithm>
-
 #include "loader/cli/install/files.h"
 #include "loader/cli/install/ownership.h"
-#include "loader/cli/install/reach.h"
+#include "loader/cli/install/root.h"
 #include "loader/cli/install/start_up_file.h"
-#include "loader/cli/install/supply.h"
-#include "loader/cli/target/imports.h"
 #include "loader/formats/names.h"
-#include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::cli {
 namespace {
 
-class Planner {
- public:
-  Planner(const Target& target, const Traces& traces, const InstallRequest& request)
-      : target_(target),
-        traces_(traces),
-        is_for_all_(request.for_all.has_value()),
-        outlooks_(request.gpus) {
-    const auto add = [&](const os::Path& front) {
-      if (loader::level_of_front(front) != 0) fronts_[key_of(front)].push_back(front);
-    };
-    for (const os::Path& front : target.fronts) add(front);
-    for (const auto& [key, trace] : traces.files) add(trace.file);
-    if (target.kind == Target::Kind::cudnn && !is_whole_root(target)) add(target.path);
-  }
+std::string key_of(const os::Path& file) { return lower_case(to_text(file.filename())); }
 
-  void serve(const ClientNeeds& needs, const Wish& wish) {
-    const Client& client = *needs.client;
-    const Today today = today_of(needs);
-    const Reach reach(target_, traces_.folder, needs, today);
-    const bool gets_shim =
-        wish.wants_shim && reach.level != 0 && client.linking != Linking::to_shim;
-    const std::vector<os::Path> homes =
-        gets_shim ? put_shim(client, reach) : std::vector<os::Path>{};
-    if (homes.empty() && today.gaps.empty()) return;
-
-    const auto noted = homes.empty() ? loader::Remembered{} : loader::Remembered::in(homes[0]);
-    const Outlook& outlook = outlooks_.of(reach.level != 0 ? reach.level : levels.back(),
-                                          host_for(needs, today, target_, noted), wish.cudnn);
-    Supplier supplier{target_, needs, today, reach, outlook, files_, plan_.notes};
-    if (gets_shim) {
-      require_usable(wish, outlook.survey);
-      for (const os::Path& home : homes) note_choice(home, reach.level, wish, supplier);
-      supplier.add_other_names_of_cudnn(homes[0]);
-    }
-    supplier.add_companions(gets_shim);
-  }
-
-  // For a program that opens these by their full paths.
-  void serve_folder_of_cudnn(const Wish& wish) {
-    for (const int level : levels) {
-      for (const os::Path& home : replace_fronts(loader::front_name(level), level)) {
-        lead_bare_name_to_shim(home, level);
-        if (!wish.cudnn.empty()) files_.notes_in(home).cudnn[level] = wish.cudnn;
-      }
-    }
-  }
-
-  // What was given to a client is no longer seen as lacking, so only the shim's copies can go.
-  InstallPlan take(bool knows_all_clients) {
-    for (const auto& [key, trace] : traces_.files) {
-      const bool is_of_shim = loader::level_of_front(trace.file) != 0 ||
-                              start_up_level(trace.file) != 0 || key_of(trace.file) == zlib_name;
-      if (!is_of_shim || !knows_all_clients) files_.keep(trace);
-    }
-    plan_.files = files_.take();
-    return std::move(plan_);
-  }
-
- private:
-  static std::string key_of(const os::Path& file) { return lower_case(to_text(file.filename())); }
-
-  // Returns the folders of the copies that it may get, the likeliest first.
-  std::vector<os::Path> put_shim(const Client& client, const Reach& reach) {
-    const ImportsSorted imports = sort_imports(client, levels.back());
-    if (!imports.unknown.empty()) {
-      throw std::runtime_error(to_text(client.library.file) + " needs " + imports.unknown[0] +
-                               ", which this cudnnshim does not have: upgrade cudnnshim");
-    }
-    const std::string name = loader::front_name(reach.level);
-    std::vector<os::Path> homes;
-    // A wheel that other packages use stays as it is, unless the user asks for the shim everywhere.
-    const bool spares_others = !is_for_all_ && reach.asks_by_name && !reach.packages.empty();
-    const bool may_replace =
-        !spares_others || reach.own_front.parent_path() == client.library.file.parent_path();
-    const bool has_own =
-        may_replace && !reach.own_front.empty() && replace_front(reach.own_front, reach.level);
-    const bool has_other_names = reach.asks_bare || !reach.parts.empty();
-    if (reach.asks_by_name && !reach.packages.empty() && (!has_own || has_other_names)) {
-      files_.add_shim_to_python(reach.packages, reach.level);
-      homes.push_back(reach.packages);
-    }
-    if (has_own) homes.push_back(reach.own_front.parent_path());
-    if (has_own && !reach.asks_by_name) lead_bare_name_to_shim(homes.back(), reach.level);
-    if (const os::Path own = reach.spot_for(name).folder;
-        homes.empty() && reach.asks_by_name && !own.empty()) {
-      files_.add_shim(own / name, reach.level);
-      homes.push_back(own);
-    }
-    // A program among a Python's packages is one of their tools, and must not hold them back.
-    if (homes.empty() && target_.kind == Target::Kind::python && reach.asks_by_name) {
-      plan_.notes.push_back(out_of_reach(client.library.file, name, traces_.folder));
-    } else if (homes.empty()) {
-      throw std::runtime_error(
-          out_of_reach(client.library.file, client.cudnn_name, traces_.folder));
-    }
-    if (spares_others) return homes;
-    // Every front of that name, because packages open theirs by its full path.
-    std::ranges::copy(
-        replace_fronts(has_own ? to_text(reach.own_front.filename()) : name, reach.level),
-        std::back_inserter(homes));
-    return homes;
-  }
-
-  // Once for each name, whatever the number of clients. Returns their folders.
-  std::vector<os::Path> replace_fronts(const std::string& name, int level) {
-    std::vector<os::Path> homes;
-    for (const os::Path& front : std::exchange(fronts_[lower_case(name)], {})) {
-      if (replace_front(front, level)) homes.push_back(canonical(front.parent_path()));
-    }
-    return homes;
-  }
-
-  bool replace_front(const os::Path& front, int level) {
-    if (!is_within(front.parent_path(), traces_.folder)) return false;
-    const os::Path file = canonical(front.parent_path()) / front.filename();
-    if (!has_entry(file) && judge_backup(traces_, file) != Backup::needed) return false;
-    files_.add_shim(file, level);
-    return true;
-  }
-
-  // Julia opens it by its full path, and it may be a copy of the front or lead past it.
-  void lead_bare_name_to_shim(const os::Path& home, int level) {
-    const os::Path bare = home / bare_name;
-    const auto library =
-        loader::LibraryFile::try_open(has_entry(backup_of(bare)) ? backup_of(bare) : bare);
-    if (library && (*library)->name == loader::front_name(level)) files_.add_alias(bare, level);
-  }
-
-  static void require_usable(const Wish& wish, const loader::Survey& survey) {
-    if (wish.cudnn.empty() || survey.best() != nullptr) return;
-    std::string text = to_text(wish.cudnn[0]) +
-                       " has no cuDNN for a program that was built for cuDNN " +
-                       std::to_string(survey.level);
-    for (const loader::Problem& each : survey.search.passed_over)
-      text += "; " + to_text(each.file) + ": " + each.reason;
-    throw std::runtime_error(text);
-  }
-
-  void note_choice(const os::Path& home, int level, const Wish& wish, const Supplier& supplier) {
-    loader::Remembered& notes = files_.notes_in(home);
-    if (!wish.cudnn.empty()) {
-      // What was noted before gives way, but not what another client of this run needs.
-      if (told_.emplace(home, level).second) notes.cudnn[level].clear();
-      for (const os::Path& each : wish.cudnn) add_once(notes.cudnn[level], each);
-    }
-    for (const os::Path& folder : supplier.folders_to_note()) add_once(notes.folders, folder);
-    if (const auto accepted = supplier.needs.accepted(); accepted && accepted->is_only_that_minor) {
-      notes.versions[level] = accepted->oldest;
-    }
-  }
-
-  const Target& target_;
-  const Traces& traces_;
-  bool is_for_all_;
-  Outlooks outlooks_;
-  WantedFiles files_{traces_};
-  InstallPlan plan_;
-  std::map<std::string, std::vector<os::Path>> fronts_;  // By name, until they are replaced.
-  std::set<std::pair<os::Path, int>> told_;
-};
+bool is_of_start_up(const os::Path& file) {
+  return start_up_level(file) != 0 || file.filename() == preloading_name;
+}
 
 }  // namespace
 
-InstallPlan plan_install(const Target& target, const Traces& traces,
-                         const InstallRequest& request) {
-  Planner planner(target, traces, request);
-  for (const ClientNeeds& needs : needs_of(target)) {
-    const auto own = request.for_each.find(needs.client);
-    std::optional<Wish> wish = own != request.for_each.end() ? own->second : request.for_all;
-    if (wish && request.for_all) wish->wants_shim = true;
-    if (wish) planner.serve(needs, *wish);
-  }
-  if (target.kind == Target::Kind::cudnn && request.for_all)
-    planner.serve_folder_of_cudnn(*request.for_all);
-  // A watched run may have shown what a program that puts names together needs.
-  return planner.take(request.for_all && is_whole_root(target) &&
-                      std::ranges::none_of(target.clients, &Client::composes_name));
+bool InstallPlan::changes_anything() const {
+  return !obsolete.empty() || std::ranges::any_of(files, &WantedFile::is_new);
 }
 
-bool can_install(const Target& target, const loader::Gpus& gpus) {
-  try {
-    plan_install(target, Traces(install_root(target), Traces::Search::record_only), {gpus, Wish{}});
-    return true;
-  } catch (const std::runtime_error&) {
-    return false;
+InstallPlanner::InstallPlanner(const Target& target, const Traces& traces, bool is_everywhere)
+    : target_(target),
+      traces_(traces),
+      is_everywhere_(is_everywhere),
+      // A watched run may have shown what a program that puts names together needs.
+      knows_all_clients_(is_whole_root(target) &&
+                         std::ranges::none_of(target.clients, &Client::composes_name)),
+      files_(traces, target.kind == Target::Kind::command ||
+                         std::ranges::any_of(target.probes, [](auto& each) {
+                           return each.second.has_shown_needs;
+                         })) {
+  const auto add = [&](const os::Path& front) {
+    if (loader::level_of_front(front) != 0 && !loader::is_in_private_folder(front))
+      fronts_[key_of(front)].push_back(front);
+  };
+  for (const os::Path& front : target.fronts) add(front);
+  for (const auto& [key, trace] : traces.files) add(trace.file);
+  if (target.kind == Target::Kind::cudnn && !is_whole_root(target)) add(target.path);
+}
+
+void InstallPlanner::see(const ClientSupplies& client) {
+  if (traces_.files.empty()) return;
+  levels_.insert(client.today.level);
+  std::error_code error;
+  for (const os::Path& each : client.today.libraries) {
+    const os::Path file = weakly_canonical(each.parent_path(), error) / each.filename();
+    names_reached_.insert(key_of(file));
+    if (!traces_.files.contains(path_key(file))) continue;
+    reached_.insert(path_key(file));
+    folders_in_use_.insert(file.parent_path());
   }
+  // Another shell may lead it to our files.
+  for (const os::Place& place :
+       client.today.depends_on_variables ? *client.today.path : os::Places{}) {
+    folders_in_doubt_.insert(weakly_canonical(place.path, error));
+  }
+}
+
+void InstallPlanner::add_shim(const os::Path& file, int level) {
+  const bool is_bare = loader::level_of_front(file) == 0;
+  files_.add_shim(is_bare ? file.parent_path() / loader::front_name(level) : file, level);
+  // Julia opens the bare name by its full path, and it may be a copy of the front or lead past it.
+  const os::Path bare = file.parent_path() / loader::bare_cudnn_name;
+  const auto other =
+      loader::LibraryFile::try_open(has_entry(backup_of(bare)) ? backup_of(bare) : bare);
+  if (is_bare || (target_.clients.empty() && other && (*other)->name == loader::front_name(level)))
+    files_.add_alias(bare, level);
+}
+
+std::vector<os::Path> InstallPlanner::replace_fronts(const std::string& name, int level) {
+  std::vector<os::Path> homes;
+  for (const os::Path& front : std::exchange(fronts_[lower_case(name)], {})) {
+    if (!is_within(front.parent_path(), traces_.folder)) continue;
+    const os::Path file = canonical(front.parent_path()) / front.filename();
+    const Trace trace = traces_.of(file);
+    const bool is_added =
+        !has_entry(backup_of(file)) && (trace.has_start_up_file || intact_claim(trace));
+    if (is_added || (!has_entry(file) && judge_backup(traces_, file) != Backup::needed)) continue;
+    add_shim(file, level);
+    homes.push_back(file.parent_path());
+  }
+  return homes;
+}
+
+void InstallPlanner::replace_all_fronts(const std::vector<os::Path>& pinned) {
+  for (const int level : levels) {
+    for (const os::Path& home : replace_fronts(loader::front_name(level), level)) {
+      if (!pinned.empty()) files_.notes_in(home).cudnn[level] = pinned;
+    }
+  }
+}
+
+void InstallPlanner::deliver(const ClientSupplies& client, const Route& route) {
+  for (const os::Path& file : route.edited) files_.add_edit(file, route.private_folder);
+  for (const auto& [supply, file, must_come_first, editor] : route.placements) {
+    if (supply->kind == Supply::Kind::fetch) continue;
+    if (must_come_first) files_.add_edit(editor, route.private_folder, file.filename());
+    if (supply->kind == Supply::Kind::file) {
+      files_.add_library(file, supply->file);
+    } else if (supply != &client.cudnn) {
+      files_.add_alias(file, supply->level);
+    } else {
+      add_shim(file, supply->level);
+      // Every front of that name, because packages open theirs by its full path.
+      for (const os::Path& home :
+           is_everywhere_ ? replace_fronts(key_of(file), supply->level) : std::vector<os::Path>{})
+        note_choice(home, client);
+    }
+  }
+  if (!route.hooked.empty()) add_hook(client, route);
+  const bool is_ours = files_.has(route.home / loader::front_name(client.needs.level)) ||
+                       intact_claim(traces_.of(route.home / client.today.front().filename())) ||
+                       client.cudnn.gives();
+  if (!route.home.empty() && is_ours) note_choice(route.home, client);
+}
+
+void InstallPlanner::add_hook(const ClientSupplies& client, const Route& route) {
+  const os::Path& file = client.start.client->library.file;
+  const std::string package = package_of(file, target_.python);
+  const auto [entry, is_new] = hooks_.try_emplace({route.hooked, package});
+  ImportHook& hook = entry->second;
+  if (is_new)
+    hook = {{package, "ctypes"},
+            package == "ctypes" ? os::Path() : file,
+            names_in_hook(route.hooked, package)};
+  if (const loader::Framework* framework = client.start.framework) {
+    for (const os::Path& folder : framework->folders)
+      hook.modules.insert(package_of(folder, target_.python));
+  }
+  // What a library needs comes before it, and the shim before its aliases.
+  for (const Route::Placement& each : route.placements) {
+    if (each.supply == &client.cudnn && each.supply->kind == Supply::Kind::shim &&
+        each.file.parent_path() == route.private_folder)
+      add_once(hook.names, loader::front_name(each.supply->level));
+  }
+  for (auto each = route.placements.rbegin(); each != route.placements.rend(); ++each) {
+    if (each->file.parent_path() == route.private_folder)
+      add_once(hook.names, to_text(each->file.filename()));
+  }
+}
+
+void InstallPlanner::note_choice(const os::Path& home, const ClientSupplies& client) {
+  const int level = client.needs.level;
+  const bool is_first = !is_there(home / loader::remembered_name);
+  loader::Remembered& notes = files_.notes_in(home);
+  if (is_first && client.cudnn.gives()) {
+    notes.cudnn.insert(client.noted.cudnn.begin(), client.noted.cudnn.end());
+    notes.versions.insert(client.noted.versions.begin(), client.noted.versions.end());
+    notes.comments = client.noted.comments;
+    for (const os::Path& folder : client.noted.folders) add_once(notes.folders, folder);
+  }
+  // What was noted before gives way, but not what another client of this run needs.
+  if (!client.pinned.empty() && told_.emplace(home, level).second) {
+    for (const os::Path& earlier : std::exchange(notes.cudnn[level], {})) {
+      if (is_same(earlier, client.pinned[0])) continue;
+      add_once(plan_.notes,
+               to_text(client.pinned[0]) + " replaces " + to_text(earlier) + " in cudnnshim.conf");
+    }
+  }
+  for (const os::Path& each : client.pinned) add_once(notes.cudnn[level], each);
+  for (const os::Path& folder : client.folders) add_once(notes.folders, folder);
+  const auto accepted = client.start.accepted();
+  if (accepted && accepted->is_only_that_minor && client.cudnn.gives() &&
+      !accepted->admits(notes.versions[level]))
+    notes.versions[level] = accepted->oldest;
+}
+
+// What they loaded for no client that can be seen was for a script, which asks through ctypes.
+void InstallPlanner::upgrade_start_up_files() {
+  for (const auto& [key, trace] : traces_.files) {
+    const os::Path packages = trace.file.parent_path();
+    if (!is_of_start_up(trace.file) || !is_there(trace.file)) continue;
+    const os::Path folder = hook_folder(packages, "ctypes");
+    const loader::Remembered noted = loader::Remembered::in(packages);
+    const auto add_name = [&](const os::Path& name) {
+      ImportHook& hook =
+          hooks_.try_emplace({packages, "ctypes"}, ImportHook{{"ctypes"}, {}, {}}).first->second;
+      add_once(hook.names, to_text(name));
+    };
+    if (const int level = start_up_level(trace.file); level != 0 && !levels_.contains(level)) {
+      files_.add_shim(folder / loader::front_name(level), level);
+      (files_.notes_in(folder) = noted).preloads.clear();
+      add_name(loader::front_name(level));
+    }
+    for (const loader::Preload& each : noted.preloads) {
+      if (each.herald.parent_path() != packages || !loader::is_nvidias(key_of(each.herald)) ||
+          !is_there(each.file))
+        continue;
+      files_.add_library(folder / each.file.filename(), each.file);
+      add_name(each.file.filename());
+    }
+  }
+}
+
+// `led_to` has the private folders to which an edit or a hook still leads.
+bool InstallPlanner::is_in_use(const Trace& trace, const std::set<os::Path>& led_to) const {
+  const os::Path folder = trace.file.parent_path();
+  if (loader::is_in_private_folder(trace.file) && !led_to.contains(folder)) return false;
+  const std::optional<Placed> claim = intact_claim(traces_.of(trace.file));
+  if (!claim) return false;
+  const bool is_for_scripts = folder == hook_folder(folder.parent_path(), "ctypes");
+  if (!knows_all_clients_ || claim->was_watched || claim->replaces || is_for_scripts ||
+      folders_in_doubt_.contains(folder) || reached_.contains(path_key(trace.file))) {
+    return true;
+  }
+  // A library that is given may open others.
+  return folders_in_use_.contains(folder) && !names_reached_.contains(key_of(trace.file));
+}
+
+InstallPlan InstallPlanner::take() {
+  if (knows_all_clients_) upgrade_start_up_files();
+  std::map<os::Path, std::vector<os::Path>> leaders;  // With the private folders of each.
+  std::set<os::Path> led_to;
+  for (const auto& [key, trace] : traces_.files) {
+    const std::string name = to_text(trace.file.filename());
+    const std::string package =
+        name.substr(0, name.size() - std::min(name.size(), hook_ending.size()));
+    if (name.ends_with(hook_ending)) {
+      const os::Path packages = trace.file.parent_path();
+      if (!names_in_hook(packages, package).empty())
+        leaders[trace.file] = {hook_folder(packages, package)};
+    } else if (!can_be_placed(trace.file)) {
+      leaders[trace.file] = private_folders_of(trace.file);
+    }
+  }
+  for (const auto& [file, folders] : leaders) led_to.insert(folders.begin(), folders.end());
+  for (const auto& [key, trace] : traces_.files) {
+    const bool is_library = can_be_placed(trace.file) &&
+                            key_of(trace.file) != loader::remembered_name &&
+                            !key_of(trace.file).ends_with(hook_ending);
+    if (!is_library || !is_in_use(trace, led_to) ||
+        (is_of_start_up(trace.file) && knows_all_clients_))
+      continue;
+    files_.keep(trace);
+    if (is_of_start_up(trace.file)) files_.notes_in(trace.file.parent_path());
+  }
+  for (const auto& [where, hook] : hooks_) {
+    files_.add_text(hook_file(where.first, where.second),
+                    hook.text(where.first, where.second, traces_.folder));
+  }
+  for (const auto& [file, folders] : leaders) {
+    if (std::ranges::any_of(folders, [&](auto& folder) { return files_.has_any_in(folder); }))
+      files_.keep({file, {}});
+  }
+  plan_.files = files_.take();
+  for (const auto& [key, trace] : traces_.files) {
+    // With every record lost, only a start-up file tells what it was for.
+    const bool is_known =
+        !traces_.of(trace.file).claims.empty() ||
+        (knows_all_clients_ && (trace.has_start_up_file || is_of_start_up(trace.file)));
+    if (is_known && !files_.has(trace.file)) plan_.obsolete.push_back(trace.file);
+  }
+  return std::move(plan_);
 }
 
 }  // namespace cudnnshim::cli

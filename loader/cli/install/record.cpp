@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int record_format = 2;
+constexpr int record_format = 3;
 constexpr uintmax_t largest_record = 16 << 20;
 
 [[noreturn]] void refuse_record(const os::Path& file, const std::string& why) {
@@ -30,7 +30,9 @@ Placed placed_from(const Json& entry, const os::Path& record) {
           entry.at("level"),
           entry.at("replaces"),
           entry.value("packaged", false),
-          entry.value("made_folder", false)};
+          entry.value("made_folder", false),
+          entry.value("edited", false),
+          entry.value("watched", false)};
 }
 
 }  // namespace
@@ -47,7 +49,8 @@ std::optional<Record> read_record(const os::Path& file) {
     Record record{json.at("complete"), {}};
     for (const Json& entry : json.at("files")) {
       record.files.push_back(placed_from(entry, file));
-      if (!can_be_placed(record.files.back().file)) return std::nullopt;
+      if (!record.files.back().is_edit && !can_be_placed(record.files.back().file))
+        return std::nullopt;
     }
     return record;
   } catch (const Json::exception&) {
@@ -57,7 +60,7 @@ std::optional<Record> read_record(const os::Path& file) {
 
 std::string record_text(const os::Path& file, const Record& record) {
   auto files = Json::array();
-  int format = 1;  // While that will do, so that earlier releases can undo it.
+
   for (const Placed& placed : record.files) {
     files.push_back({{"file", name_below(file.parent_path(), placed.file)},
                      {"fingerprint", placed.fingerprint},
@@ -65,14 +68,15 @@ std::string record_text(const os::Path& file, const Record& record) {
                      {"replaces", placed.replaces},
                      {"packaged", placed.is_packaged}});
     if (placed.has_own_folder) files.back()["made_folder"] = true;
-    if (placed.has_own_folder || !is_of_format_1(placed.file)) format = record_format;
+    if (placed.is_edit) files.back()["edited"] = true;
+    if (placed.was_watched) files.back()["watched"] = true;
     try {
       files.back().dump();
     } catch (const Json::type_error&) {
       files.erase(files.size() - 1);  // Its folder's name is not UTF-8. It still has its receipt.
     }
   }
-  const Json json{{"format", format}, {"complete", record.is_complete}, {"files", files}};
+  const Json json{{"format", record_format}, {"complete", record.is_complete}, {"files", files}};
   return json.dump(2) + '\n';
 }
 

@@ -17,6 +17,8 @@ struct Placed {
   bool replaces = false;        // The file that was there has been set aside.
   bool is_packaged = false;     // pip or conda had put that file there.
   bool has_own_folder = false;  // Which an install has made.
+  bool is_edit = false;         // Of the file that has been set aside.
+  bool was_watched = false;     // A run has shown the need for it, which no file may show.
 };
 
 struct Record {

@@ -1,25 +1,24 @@
-// The .pth file that makes Python load a level as it starts. Once a library is loaded, the system
-// gives it to everyone who asks for its name.
+// The .pth files with which earlier releases had every start of a Python load the shim and other
+// libraries. They are read, upgraded and undone, and never written.
 #pragma once
 
-#include <string>
+#include <string_view>
 
-#include "loader/os/os.h"
+#include "loader/resolve/resolve.h"
 
 namespace cudnnshim::cli {
 
-std::string start_up_name(int level);
 // The level that a file of this name loads, or 0.
 int start_up_level(const os::Path& file);
 
-// It loads the drop-in that lies beside it, and is silent if it cannot.
-std::string start_up_line(int level);
-
-// The one that loads a client's other libraries, when Python comes to that client.
+// The one that follows the `load` and `spare` lines of cudnnshim.conf.
 inline constexpr std::string_view preloading_name = "cudnnshim-libraries.pth";
-std::string preloading_line();
 
-// By its name and contents, as any release wrote them.
+// One that loads a level, by its name and contents.
 bool is_start_up_file(const os::Path& file);
+
+// Adds what those in that folder load before `entry`.
+void follow_start_up_files(const os::Path& packages, const os::Path& entry,
+                           loader::Process& process);
 
 }  // namespace cudnnshim::cli

@@ -1,5 +1,6 @@
 #include "loader/cli/install/traces.h"
 
+#include "loader/cli/install/editing.h"
 #include "loader/cli/install/files.h"
 #include "loader/cli/install/start_up_file.h"
 #include "loader/cli/target/target.h"
@@ -64,7 +65,9 @@ void Traces::notice(const os::Path& entry) {
   const std::string name = to_text(entry.filename());
   const auto add_named = [&](size_t start, std::string_view ending) {
     const std::string rest = name.substr(start, name.size() - start - ending.size());
-    if (const os::Path file = entry.parent_path() / to_path(rest); can_be_placed(file)) add(file);
+    const os::Path file = entry.parent_path() / to_path(rest);
+    if (can_be_placed(file) || !of(file).claims.empty() || !private_folders_of(file).empty())
+      add(file);
   };
   if (name.ends_with(unfinished_ending)) {
     rubbish.push_back(entry);

@@ -1,9 +1,10 @@
-// The variables that put the shim in front, for each system's kind of loader.
+// The third step, for one start: the variables that make the supplies true.
 #pragma once
 
 #include <set>
+#include <vector>
 
-#include "loader/cli/target/target.h"
+#include "loader/cli/target/supplies.h"
 
 namespace cudnnshim::cli {
 
@@ -12,19 +13,18 @@ struct Levels {
 
   std::set<int> numbers;
   Source source;
-  std::set<int> served{};          // Also those that a process may turn out to ask for.
-  bool has_stepped_aside = false;  // The user knows of a bypass already.
 };
 
-void put_in_front_by_preload(const Levels& levels);
-void put_in_front_by_dll_path(const Levels& levels);
-// Reaches the clients that would not look on PATH, or warns of them.
-void handle_own_fronts(const Levels& levels, const Target& target);
-
-// Each process is given what it lacks when it asks for it.
+// Each process is given the shim, and what it lacks, when it asks for it.
 void serve_by_auditor(const std::set<int>& served);
-// Where there is no auditor: the folders of what the target's files will lack.
-void serve_by_search_path(const Target& target, const std::set<int>& served);
+
+// Where there is no auditor: the folders of what the client lacks, or a warning.
+void serve_by_search_path(const ClientSupplies& client);
+
+void warn_of_packaged_python(const std::string& library);
+
+// For a glibc that has no cheap auditors. The first target is the command's own.
+void put_in_front_without_auditor(const Levels& levels, const std::vector<Target>& targets);
 
 void put_first(const char* variable, const os::Path& entry);
 void put_last(const char* variable, const os::Path& entry);

@@ -41,11 +41,10 @@ std::vector<os::Path> binaries_named_in(const std::vector<std::string>& command)
   for (const std::string& name : names_in_script(text)) {
     for (const os::Path& folder : folders) {
       files.insert({folder / name, folder / os::Path(name).filename()});
-      if (os::is_windows) files.insert(folder / (name + ".exe"));
+      files.insert(folder / (name + ".exe"));
     }
-    if (os::is_windows && lower_case(name).starts_with("python")) {
+    if (!os::has_rpaths && (name == "py" || loader::is_python(name)))
       files.insert(program_on_path(name).value_or(""));
-    }
   }
   std::set<os::Path> binaries;
   for (const os::Path& file : files) {

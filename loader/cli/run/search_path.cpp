@@ -1,66 +1,86 @@
-#include <algorithm>
 #include <iostream>
 
 #include "loader/cli/run/in_front.h"
 #include "loader/cli/target/own_files.h"
 #include "loader/formats/names.h"
-#include "loader/load/foresight.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
-#include "loader/places/system_path.h"
 
 namespace cudnnshim::cli {
 namespace {
 
-std::vector<loader::Supply> lacking_in(const Target& target, const std::set<int>& served) {
-  const loader::Supplier process{shim_root(), target.python, {}, served};
-  loader::Foresight foresight(process, loader::path_of_any_program(target.path));
-  if (target.kind == Target::Kind::binary) foresight.add_file(target.path, true);
-  for (const Client& client : target.clients) {
-    const loader::Framework* framework = target.framework_of(client.library.file);
-    // It finds NVIDIA's wheels by itself, or has brought its own.
-    if (framework != nullptr && framework->preloads_wheels) continue;
-    if (target.kind == Target::Kind::python) foresight.add_file(client.library.file, false);
-    for (const loader::Names& names : client.opens)
-      foresight.add_opened(names, client.library.file);
-  }
-  std::erase_if(foresight.supplies, [](const loader::Supply& each) { return !each.is_lacking; });
-  return foresight.supplies;
+void add_folder(const os::Path& folder, bool is_first = false) {
+  const std::vector<os::Path> path = paths_in_variable(os::search_variable);
+  if (is_first || std::ranges::count(path, folder) == 0)
+    (is_first ? put_first : put_last)(os::search_variable, folder);
 }
 
-void warn_out_of_reach(const loader::Request& request, const char* why) {
-  std::cerr << "[cudnnshim] warning: " << to_text(request.asker) << " needs " << request.name
-            << ", " << why << ". Use `cudnnshim install` for it.\n";
+// As for what a Python's extension links.
+bool is_off_path(const loader::Lookup& request) {
+  return !os::has_rpaths && request.path &&
+         std::ranges::count(*request.path, os::Origin::library_path, &os::Place::origin) == 0;
+}
+
+// The client's own front will ask for its parts, and those for cuBLAS. Returns whether the shim can
+// answer as the parts, which it cannot for a real cuDNN of that major: they would call it back.
+bool serve_own_front(const ClientSupplies& client) {
+  const loader::Installation* cudnn = client.chosen();
+  const int level = client.today.level;
+  if (cudnn == nullptr || cudnn->major != level) {
+    if (level == 8) add_folder(shim_file(8).parent_path() / "parts", true);
+    return level == 8;
+  }
+  add_folder(cudnn->folder());
+  for (const os::Path& folder : client.folders) add_folder(folder);
+  return false;
+}
+
+// With no RPATH, the system looks beside a client before it looks on the path, and Python does not
+// look on the path at all.
+void check_own_front(const ClientSupplies& client) {
+  const loader::Lookup& request = client.today.request;
+  const os::Path& file = client.start.client->library.file;
+  const bool is_beside = request.is_found() && request.file.parent_path() == file.parent_path();
+  if (is_beside && !is_there(file.parent_path() / loader::base_name(client.today.level)) &&
+      serve_own_front(client))
+    return;
+  if (!is_beside && !is_off_path(request)) return;
+  std::cerr << "[cudnnshim] warning: " << to_text(file) << " does not look for " << request.name
+            << " on PATH first, so it bypasses cudnnshim. Use `cudnnshim install` for it.\n";
 }
 
 }  // namespace
 
-void serve_by_search_path(const Target& target, const std::set<int>& served) {
-  const char* variable = os::is_windows ? "PATH" : "LD_LIBRARY_PATH";
-  std::set<os::Path> added;
-  std::set<os::Path> warned;
-  for (const auto& [request, file, is_lacking] : lacking_in(target, served)) {
-    const auto has_it = [&, name = to_path(request.name)](const os::Place& place) {
-      return is_there(loader::file_in(place, name));
-    };
-    const auto first = std::ranges::find_if(request.path, has_it);
-    const bool is_hidden = first != request.path.end() && !is_same(first->path, file.parent_path());
+void warn_of_packaged_python(const std::string& library) {
+  std::cerr << "[cudnnshim] warning: the Microsoft Store's Python does not look for DLLs on PATH, "
+               "so `cudnnshim run` cannot give it "
+            << library << ". Use `cudnnshim fix` on that Python instead.\n";
+}
+
+void serve_by_search_path(const ClientSupplies& client) {
+  if (client.start.is_in_python && loader::is_in_packaged_app(client.start.process.program)) {
+    const auto other = std::ranges::find_if(client.others, &Supply::gives);
+    if (client.cudnn.gives() || other != client.others.end())
+      warn_of_packaged_python((client.cudnn.gives() ? client.cudnn : *other).request.name);
+    return;
+  }
+  bool has_warned = false;
+  for (const Supply& supply : client.others) {
+    const loader::Lookup& request = supply.request;
+    if (!supply.gives()) continue;
     const char* obstacle =
-        os::is_windows && target.kind == Target::Kind::python && request.is_linked
-            ? "which Python does not look for on PATH"
-        : lower_case(to_text(file.filename())) != lower_case(request.name)
+        is_off_path(request) ? "which Python does not look for on PATH"
+        : os::name_key(to_text(supply.file.filename())) != os::name_key(request.name)
             ? "which is there only under another name"
             : nullptr;
-    // The other aliases would take the place of a real cuDNN's parts.
-    const os::Path folder = request.name == loader::bare_cudnn_name
-                                ? file.parent_path().parent_path()
-                                : file.parent_path();
-    if (obstacle != nullptr) {
-      if (warned.insert(request.asker).second) warn_out_of_reach(request, obstacle);
-    } else if (added.insert(folder).second) {
-      (is_hidden ? put_first : put_last)(variable, folder);
+    if (obstacle == nullptr) {
+      add_folder(supply.file.parent_path(), request.ends_at_file());
+    } else if (!std::exchange(has_warned, true)) {
+      std::cerr << "[cudnnshim] warning: " << to_text(request.asker) << " needs " << request.name
+                << ", " << obstacle << ". Use `cudnnshim install` for it.\n";
     }
   }
+  if (!os::has_rpaths && client.cudnn.kind == Supply::Kind::shim) check_own_front(client);
 }
 
 }  // namespace cudnnshim::cli

@@ -1,3 +1,5 @@
+#include "loader/cli/selftest/child.h"
+
 #include <algorithm>
 #include <optional>
 
@@ -26,6 +28,22 @@ std::optional<std::string> tell_of_device() {
   }
 }
 
+}  // namespace
+
+void prepare_children() {
+  // Their warnings explain their failures, and a trace would bury them.
+  os::set_variable("CUDNNSHIM_LOG", "warn");
+  os::set_variable("CUDNNSHIM_LOG_FILE", "");
+  os::set_variable("CUDNNSHIM_TRACE", "off");
+  os::set_variable("CUDNNSHIM_SYNC", "0");
+}
+
+std::string why_it_stopped(const os::Finished& child) {
+  return child.timed_out
+             ? "cuDNN did not respond within " + std::to_string(child_limit.count()) + " s"
+             : "the process ended with " + (child.ending.empty() ? "no result" : child.ending);
+}
+
 bool start(Cudnn& cudnn) {
   const Backend& backend = cudnn.backend;
   if (backend.major != 0)
@@ -45,8 +63,6 @@ bool start(Cudnn& cudnn) {
     return false;
   }
 }
-
-}  // namespace
 
 void run_families(int level, const std::vector<std::string>& names) {
   Cudnn cudnn(level);

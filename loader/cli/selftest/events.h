@@ -20,6 +20,8 @@ enum class Event : char {
   failed = 'f',      // why
   skipped = 's',     // why
   timing = 't',      // function, native function, microseconds of each
+  chosen = 'h',      // in a replay: the algorithm or engine in words, and the call with it as JSON
+  timed = 'm',       // in a replay: microseconds
 };
 
 struct Message {

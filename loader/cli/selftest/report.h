@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "loader/cli/selftest/events.h"
 #include "loader/cli/selftest/selftest.h"
 
 namespace cudnnshim::selftest {
@@ -59,6 +60,10 @@ struct RealCudnn {
   friend bool operator==(const RealCudnn&, const RealCudnn&) = default;
 };
 
+// From the events `device` and `backend`.
+Gpu gpu_in(const Message& message);
+RealCudnn cudnn_in(const Message& message);
+
 struct Report {
   std::optional<Gpu> gpu;
   std::map<int, RealCudnn> cudnn_by_level;
@@ -68,6 +73,10 @@ struct Report {
   [[nodiscard]] size_t count(Result result) const;
   [[nodiscard]] Result result() const;
 };
+
+// The first lines of a command's report, up to the driver.
+std::string text_heading(const std::string& command, const std::optional<Gpu>& gpu);
+std::string text_of(const RealCudnn& cudnn);
 
 std::string as_text(const Report& report);
 std::string as_json(const Report& report);

@@ -1,12 +1,10 @@
-#include <nlohmann/json.hpp>
+#include "loader/cli/selftest/report_json.h"
 
-#include "loader/cli/selftest/report.h"
-#include "loader/os/os.h"
+#include "loader/os/command.h"
+#include "loader/os/text.h"
 
 namespace cudnnshim::selftest {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 const char* key_of(Result result) {
   return result == Result::passed ? "passed" : result == Result::failed ? "failed" : "not_computed";
@@ -39,22 +37,31 @@ Json json_of(const Row& row) {
 
 }  // namespace
 
-std::string as_json(const Report& report) {
-  const bool is_stand_in = report.gpu && report.gpu->is_stand_in;
+Json json_heading(Result result, const std::optional<Gpu>& gpu) {
+  const bool is_stand_in = gpu && gpu->is_stand_in;
   Json json{{"schema", 1},
             {"cudnnshim", CUDNNSHIM_RELEASE},
-            {"system", os::is_windows ? "windows" : "linux"},
-            {"result", key_of(report.result())},
-            {"device", !report.gpu   ? "none"
+            {"system", split_list(os::platform_name(), '-').front()},
+            {"result", key_of(result)},
+            {"device", !gpu          ? "none"
                        : is_stand_in ? "cpu_stand_in"
                                      : "gpu"},
             {"gpu", nullptr}};
-  if (const auto& gpu = report.gpu; gpu && !is_stand_in) {
+  if (gpu && !is_stand_in) {
     json["gpu"] = {{"name", gpu->name},
                    {"capability", gpu->capability},
                    {"driver", gpu->driver},
                    {"cuda", gpu->cuda}};
   }
+  return json;
+}
+
+std::string printed(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string as_json(const Report& report) {
+  Json json = json_heading(report.result(), report.gpu);
   for (const char* list : {"cudnn", "rows", "bench"}) json[list] = Json::array();
   for (const auto& [level, cudnn] : report.cudnn_by_level) {
     json["cudnn"].push_back({{"level", level},
@@ -71,7 +78,7 @@ std::string as_json(const Report& report) {
                              {"native_microseconds", t.native_microseconds},
                              {"extra_percent", t.extra_percent()}});
   }
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return printed(json);
 }
 
 }  // namespace cudnnshim::selftest

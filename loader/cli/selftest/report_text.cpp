@@ -1,34 +1,23 @@
 // The report in plain text, which survives being pasted.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <iomanip>
 #include <sstream>
 
 #include "loader/cli/selftest/events.h"
 #include "loader/cli/selftest/report.h"
-#include "loader/os/os.h"
+#include "loader/cli/terminal/terminal.h"
+#include "loader/os/command.h"
 
 namespace cudnnshim::selftest {
 namespace {
 
 void print_machine(std::ostream& out, const Report& report) {
-  out << "cudnnshim " CUDNNSHIM_RELEASE " selftest, on " << (os::is_windows ? "Windows" : "Linux")
-      << '\n';
-  const std::optional<Gpu>& gpu = report.gpu;
-  if (!gpu) {
-    out << "GPU:    none\n";
-  } else if (gpu->is_stand_in) {
-    out << "GPU:    none. This is the CPU stand-in, which says nothing about a GPU.\n";
-  } else {
-    out << "GPU:    " << gpu->name << ", compute capability " << gpu->capability << '\n'
-        << "Driver: " << gpu->driver << (gpu->driver.empty() ? "" : ", ") << "for CUDA "
-        << gpu->cuda << '\n';
-  }
+  out << text_heading("selftest", report.gpu);
   std::map<std::string, std::string> levels_by_cudnn;
   for (const auto& [level, cudnn] : report.cudnn_by_level) {
-    const std::string cuda =
-        cudnn.cuda_major != 0 ? " for CUDA " + std::to_string(cudnn.cuda_major) : "";
-    std::string& levels = levels_by_cudnn[cudnn.version + cuda + " at " + cudnn.path];
+    std::string& levels = levels_by_cudnn[text_of(cudnn)];
     levels += (levels.empty() ? "" : ", ") + std::to_string(level);
   }
   for (const auto& [cudnn, levels] : levels_by_cudnn) {
@@ -105,22 +94,52 @@ void print_timings(std::ostream& out, const Report& report) {
   if (report.gpu && report.gpu->is_stand_in) {
     out << "These are times of small layers on the CPU.\n";
   } else {
-    out << within << " of " << report.timings.size() << " calls are within the aim of 1%.\n";
+    out << within << " of " << report.timings.size()
+        << " adapted calls cost at most 1% more than the native ones.\n";
   }
 }
 
 void print_verdict(std::ostream& out, const Report& report) {
+  using Colour = cli::Label::Colour;
+  const cli::Terminal terminal;
+  out << '\n';
   if (report.result() == Result::not_computed) {
-    out << "\nNothing could be computed. `cudnnshim doctor` says what this machine lacks.\n";
+    out << terminal.prose("To see what is missing, run `cudnnshim doctor`.",
+                          {"Nothing could be computed.", Colour::yellow});
     return;
   }
-  out << (report.result() == Result::passed ? "\nPassed" : "\nFAILED")
-      << (report.gpu && report.gpu->is_stand_in ? " on the CPU stand-in, not on a GPU" : "")
-      << ". Rows: " << report.count(Result::passed) << " right, " << report.count(Result::failed)
-      << " wrong, " << report.count(Result::not_computed) << " not computed.\n";
+  const bool has_passed = report.result() == Result::passed;
+  const std::string verdict =
+      std::string(has_passed ? "Passed" : "FAILED") +
+      (report.gpu && report.gpu->is_stand_in ? " on the CPU stand-in, not on a GPU." : ".");
+  const auto count = [&](Result result) { return std::to_string(report.count(result)); };
+  out << terminal.prose("Rows: " + count(Result::passed) + " right, " + count(Result::failed) +
+                            " wrong, " + count(Result::not_computed) + " not computed.",
+                        {verdict, has_passed ? Colour::green : Colour::red});
 }
 
 }  // namespace
+
+std::string text_heading(const std::string& command, const std::optional<Gpu>& gpu) {
+  std::ostringstream out;
+  out << "cudnnshim " CUDNNSHIM_RELEASE " " << command << ", on " << os::platform_name() << '\n';
+  if (!gpu) {
+    out << "GPU:    none\n";
+  } else if (gpu->is_stand_in) {
+    out << "GPU:    none. This is the CPU stand-in, which says nothing about a GPU.\n";
+  } else {
+    out << "GPU:    " << gpu->name << ", compute capability " << gpu->capability << '\n'
+        << "Driver: " << gpu->driver << (gpu->driver.empty() ? "" : ", ") << "for CUDA "
+        << gpu->cuda << '\n';
+  }
+  return out.str();
+}
+
+std::string text_of(const RealCudnn& cudnn) {
+  const std::string cuda =
+      cudnn.cuda_major != 0 ? " for CUDA " + std::to_string(cudnn.cuda_major) : "";
+  return cudnn.version + cuda + " at " + cudnn.path;
+}
 
 std::string as_text(const Report& report) {
   std::ostringstream out;

@@ -5,6 +5,7 @@
 
 #include "loader/choose/gpus.h"
 #include "loader/cli/selftest/checks/families.h"
+#include "loader/cli/selftest/child.h"
 #include "loader/cli/selftest/events.h"
 #include "loader/cli/selftest/report.h"
 #include "loader/cli/target/own_files.h"
@@ -13,9 +14,6 @@
 
 namespace cudnnshim::selftest {
 namespace {
-
-// A GPU that cuDNN has no machine code for compiles its kernels first.
-constexpr std::chrono::seconds child_limit(300);
 
 // Runs one level's families, in as few child processes as their failures allow.
 class LevelRun {
@@ -49,13 +47,9 @@ class LevelRun {
 
     const bool has_stopped_early = row_ || waiting_.size() == before;
     if (!has_stopped_early) return;
-    const std::string ending =
-        child.timed_out
-            ? "cuDNN did not answer within " + std::to_string(child_limit.count()) + " s"
-            : "the process ended with " + (child.ending.empty() ? "no result" : child.ending);
     const bool had_started = row_.has_value();
     if (!had_started) begin_row();
-    row_->failures.push_back(remark(ending));
+    row_->failures.push_back(remark(why_it_stopped(child)));
     end_row();
     if (child.timed_out || !had_started) skip_the_rest("an earlier row failed");
   }
@@ -64,9 +58,9 @@ class LevelRun {
     if (m.event == Event::text) {
       printed_ += '\n' + m.text(0);
     } else if (m.event == Event::backend) {
-      report_.cudnn_by_level[level_] = {m.text(0), static_cast<int>(m.number(1)), m.text(2)};
+      report_.cudnn_by_level[level_] = cudnn_in(m);
     } else if (m.event == Event::device) {
-      report_.gpu = {m.text(0), m.text(1), m.text(2), {}, m.number(3) != 0};
+      report_.gpu = gpu_in(m);
     } else if (m.event == Event::not_served || m.event == Event::cannot_start) {
       if (m.event == Event::cannot_start) cannot_start_ = m.text(0);
       skip_the_rest(m.text(0));
@@ -146,6 +140,12 @@ class LevelRun {
 
 }  // namespace
 
+Gpu gpu_in(const Message& m) { return {m.text(0), m.text(1), m.text(2), {}, m.number(3) != 0}; }
+
+RealCudnn cudnn_in(const Message& m) {
+  return {m.text(0), static_cast<int>(m.number(1)), m.text(2)};
+}
+
 size_t Report::count(Result result) const {
   return static_cast<size_t>(std::ranges::count(rows, result, &Row::result));
 }
@@ -156,11 +156,7 @@ Result Report::result() const {
 }
 
 Result run(const Options& options) {
-  // The children's warnings explain their failures, and a trace would bury them.
-  os::set_variable("CUDNNSHIM_LOG", "warn");
-  os::set_variable("CUDNNSHIM_LOG_FILE", "");
-  os::set_variable("CUDNNSHIM_TRACE", "off");
-  os::set_variable("CUDNNSHIM_SYNC", "0");
+  prepare_children();
   const bool shows_progress = os::prepare_terminal() && !options.as_json;
   Report report;
   std::vector<Row> unstarted;

@@ -4,8 +4,7 @@ target_include_directories(cudnnshim_serve_auditor PRIVATE ${PROJECT_SOURCE_DIR}
 target_link_libraries(cudnnshim_serve_auditor PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(cudnnshim_serve_auditor PRIVATE LINKER:-z,now)
 
-add_executable(cudnnshim_serve)
-cudnnshim_add_unit(cudnnshim_serve serve.cpp fronts.cpp)
+add_executable(cudnnshim_serve serve.cpp)
 target_link_libraries(cudnnshim_serve PRIVATE cudnnshim_loader)
 target_link_options(cudnnshim_serve PRIVATE -static-libstdc++ -static-libgcc)
 

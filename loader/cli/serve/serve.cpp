@@ -4,13 +4,14 @@
 #include <cstdio>
 #include <span>
 
-#include "loader/cli/serve/fronts.h"
+#include "loader/find/own.h"
 #include "loader/formats/names.h"
 #include "loader/formats/shim_mark.h"
 #include "loader/os/folders.h"
 #include "loader/os/listing.h"
 #include "loader/os/text.h"
 #include "loader/places/companions.h"
+#include "loader/survey/supplier.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -26,19 +27,57 @@ os::Path as_started(const os::Path& name, const os::Path& folder, const os::Path
   return program;
 }
 
-loader::Python python_of(const os::Path& program, const os::Path& started,
-                         std::span<const os::LoadedLibrary> loaded) {
-  loader::Python python;
-  if (const std::string name = to_text(program.filename()); name.starts_with("python")) {
-    const os::Path prefix = program.parent_path().parent_path();
-    const std::vector<os::Path> folders = numbered_folders(prefix / "lib", "python");
-    const bool tells_version = name.find('.') != std::string::npos || folders.empty();
-    std::string version = (tells_version ? name : to_text(folders[0].filename())).substr(6);
-    if (version.ends_with('t')) version += " free-threading";
-    python = loader::python_in(started.parent_path(), version, prefix);
+struct Answer {
+  os::Path file;  // Empty leaves it to the system.
+  int level = 0;
+  os::Path meant{};  // The real front, where the shim's own search would not lead to it.
+};
+
+// glibc notes the name that was asked for only in a file that is not loaded yet, and ends a process
+// that has linked a name which no loaded file has.
+os::Path file_for_link(const loader::Supplier& process, int level) {
+  for (os::Path file : {loader::drop_in(process.root, level),
+                        loader::alias_of(process.root, level, loader::bare_cudnn_name)}) {
+    const auto is_it = [&](const os::LoadedLibrary& each) { return is_same(each.file, file); };
+    if (std::ranges::none_of(process.loaded, is_it)) return file;
   }
-  add_folders_in_use(loaded, python);
-  return python;
+  return {};
+}
+
+// For a front's usual, hashed or bare name, or its path.
+Answer answer_front(const loader::Supplier& process, loader::Lookup request) {
+  const os::Path asked = to_path(request.name);
+  const bool is_path = asked.has_parent_path();
+  const bool is_bare = request.name == loader::bare_cudnn_name;
+  // Programs try one place after another. A copy that `install` has put there has notes of its own.
+  if (is_path ? !is_there(asked) || loader::is_shim_file(asked)
+              : !is_bare && loader::is_shim_file(request.file) &&
+                    !is_inside(request.file, process.root)) {
+    return {};
+  }
+  const loader::WithoutShim files;
+  os::Path real = is_path
+                      ? from_start(asked)
+                      : files.original_of(find_on(*request.path, request.name, files).value_or(""));
+  const int reals_level = loader::level_of_front(to_path(files.facts_of(real).headers.name));
+  const int level = is_bare                       ? process.level_of_bare_name(request)
+                    : is_path && reals_level != 0 ? reals_level
+                                                  : loader::level_of_front(asked);
+  if (!process.levels.contains(level)) return {is_bare ? real : ""};
+  if (!real.empty() && files.facts_of(real).defect == loader::Defect::none)
+    request.defect = loader::Defect::none;
+  const loader::Supply supply =
+      process.supply_cudnn(request, level, reals_level == level ? real : "");
+  if (supply.is_shim_too_old) {
+    const loader::NewerFunction newer =
+        loader::newer_function_for(request.asker, level, real, true);
+    std::fprintf(stderr,
+                 "[cudnnshim] warning: %s, so %s runs without cudnnshim. Upgrade cudnnshim.\n",
+                 newer.text().c_str(), to_text(request.asker).c_str());
+  }
+  if (!supply.gives()) return {is_path ? "" : real};
+  return {request.is_linked ? file_for_link(process, level) : loader::drop_in(process.root, level),
+          level, reals_level == level && (is_path || is_bare) ? real : os::Path()};
 }
 
 os::LoadedLibrary described(const os::Path& file) {
@@ -48,29 +87,40 @@ os::LoadedLibrary described(const os::Path& file) {
   return {from_start(file), library ? (*library)->name : name, {}};
 }
 
-FrontAnswer answer(Words words) {
-  enum : uint8_t { self, name, asker, program, started_as, started_in, first_folder };
+Answer answer(Words words) {
+  enum : uint8_t { self, name, asker, program, started_in, first_folder };
   const Words rest = words.subspan(first_folder);
-  const auto divider = std::ranges::find(rest, std::string_view());
-  loader::Supplier process{os::Path(words[self]).parent_path(), {}, {}, {}};
-  for (const char* file : Words(divider + 1, rest.end())) process.loaded.push_back(described(file));
-  process.python =
-      python_of(words[program], as_started(words[started_as], words[started_in], words[program]),
-                process.loaded);
+  const auto folders_end = std::ranges::find(rest, std::string_view());
+  const auto loaded_end = std::find(folders_end + 1, rest.end(), std::string_view());
+  const std::vector<std::string> command(loaded_end + 1, rest.end());
+  const loader::Disk files;
+  // The shim has chosen for itself, and its command must see the machine as it is.
+  const os::Path asking = from_start(words[asker]);
+  const loader::FileFacts& facts = files.facts_of(asking);
+  if (facts.is_shim || asking.filename() == "cudnnshim") return {};
+
+  loader::Supplier process{{loader::Policy::Purpose::run}, os::Path(words[self]).parent_path()};
+  for (const char* file : Words(folders_end + 1, loaded_end))
+    process.loaded.push_back(described(file));
+  if (loader::is_python(words[program])) {
+    process.python = loader::python_at(as_started(command.at(0), words[started_in], words[program]),
+                                       loader::PythonOptions::in(std::span(command).subspan(1)));
+  }
+  add_folders_in_use(process.loaded, process.python);
   for (const std::string& level : split_list(os::environment("CUDNNSHIM_RUN").value_or(""), ',')) {
     process.levels.insert(leading_number(level));
   }
-
-  loader::Request request{words[name], from_start(words[asker]),
-                          os::search_path_through({rest.begin(), divider})};
-  if (const auto library = loader::LibraryFile::try_open(request.asker)) {
-    // The shim has chosen for itself, and its command must see the machine as it is.
-    if (is_shim(*library) || request.asker.filename() == "cudnnshim") return {};
-    request.is_linked = std::ranges::count((*library)->needed, request.name) != 0;
-  }
-  const std::string stem = loader::LibraryName(to_path(request.name)).stem;
-  if (stem == "cudnn" || stem.starts_with("cudnn-")) return answer_front(process, request);
-  return {process.answer(request).value_or("")};
+  process.policy.is_level_named = process.levels.size() == 1;
+  const auto path =
+      std::make_shared<os::Places>(os::search_path_through({rest.begin(), folders_end}));
+  loader::Lookup request = to_path(words[name]).has_parent_path()
+                               ? loader::Lookup{words[name]}
+                               : look_up(words[name], *path, files);
+  request.asker = asking;
+  request.path = path;
+  request.is_linked = std::ranges::count(facts.headers.needed, request.name) != 0;
+  if (loader::LibraryName(to_path(request.name)).is_front()) return answer_front(process, request);
+  return {process.supply_for(request).file};
 }
 
 }  // namespace
@@ -78,7 +128,7 @@ FrontAnswer answer(Words words) {
 
 int main(int count, char** words) try {
   const std::span all(words, count);
-  if (count < 7 || std::ranges::count(all.subspan(6), std::string_view()) == 0) {
+  if (count < 8 || std::ranges::count(all.subspan(5), std::string_view()) < 2) {
     std::fputs("This program is for `cudnnshim run` to start.\n", stderr);
     return 2;
   }

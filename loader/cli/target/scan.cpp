@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/cli/install/files.h"
 #include "loader/formats/cuda_libraries.h"
 #include "loader/formats/names.h"
 #include "loader/os/folders.h"
 #include "loader/os/listing.h"
 #include "loader/os/text.h"
+#include "loader/os/watch.h"
 
 namespace cudnnshim::cli {
 namespace {
@@ -17,22 +19,20 @@ constexpr int most_files = 500'000;
 // A file with cuDNN inside is at least this large.
 constexpr uint64_t static_size = 100 << 20;
 
-bool has_library_name(const std::string& name) {
-  if (!os::is_windows) return name.ends_with(".so") || name.find(".so.") != std::string::npos;
-  const std::string lower = lower_case(name);
-  return lower.ends_with(".dll") || lower.ends_with(".pyd") || lower.ends_with(".exe");
-}
-
 bool may_be_binary(const os::Path& folder, const std::string& name) {
   // Our own command has all of cuDNN's names.
   if (name == "cudnnshim" || name == "cudnnshim.exe") return false;
-  if (has_library_name(name)) return true;
+  for (const std::string_view ending :
+       {loader::set_aside_ending, unfinished_ending, changed_ending}) {
+    if (name.ends_with(ending)) return false;
+  }
+  if (os::has_binary_name(name)) return true;
   // A Python has many files, and asking for the mode of each takes too long.
   constexpr std::array sources{".py",  ".pyi", ".pyc", ".h",   ".hpp",
                                ".cuh", ".inc", ".txt", ".json"};
   const bool is_source =
       std::ranges::any_of(sources, [&](const char* ending) { return name.ends_with(ending); });
-  return !os::is_windows && !is_source && os::is_executable(folder / to_path(name));
+  return !is_source && os::is_executable(folder / to_path(name));
 }
 
 bool links_stem(const Client& client, const std::string& name) {
@@ -44,8 +44,7 @@ bool links_stem(const Client& client, const std::string& name) {
 
 bool is_environment(const os::Path& folder) {
   return is_there(folder / "pyvenv.cfg") || is_there(folder / "conda-meta") ||
-         (os::is_windows && is_there(folder / "python.exe") &&
-          is_there(folder / "Lib" / "site-packages"));
+         (is_there(folder / "python.exe") && is_there(folder / "Lib" / "site-packages"));
 }
 
 void Scanner::add_frameworks(const os::Path& packages) {
@@ -53,6 +52,11 @@ void Scanner::add_frameworks(const os::Path& packages) {
     if (std::ranges::count(target_.frameworks, framework.name, &loader::Framework::name) == 0) {
       target_.frameworks.push_back(std::move(framework));
     }
+  }
+  if (target_.kind != Target::Kind::python) return;
+  for (loader::Framework& framework : loader::cpu_builds_in(packages)) {
+    if (std::ranges::count(target_.cpu_builds, framework.name, &loader::Framework::name) == 0)
+      target_.cpu_builds.push_back(std::move(framework));
   }
 }
 
@@ -77,7 +81,8 @@ void Scanner::add_project(const os::Path& folder) {
 bool Scanner::is_left_out(const os::Path& folder, Folder kind, int depth) const {
   const std::string name = to_text(folder.filename());
   const bool is_the_shims = name == "cudnnshim" && folder.parent_path().filename() == "lib";
-  if (is_the_shims || name == "__pycache__") return true;
+  if (is_the_shims || name == "__pycache__" || name.ends_with(loader::private_folder_name))
+    return true;
   if (kind == Folder::project) {
     return name == ".git" ||
            (depth == 0 && name == "build" && is_there(folder / "../pyproject.toml")) ||
@@ -107,7 +112,7 @@ void Scanner::walk(const os::Path& folder, Folder kind, int depth) {
       const bool is_package = kind == Folder::packages && depth == 0 && reading_ != Reading::quick;
       if ((!is_link || is_package) && !is_left_out(below, kind, depth))
         walk(below, kind, depth + 1);
-    } else if (!name.ends_with(loader::set_aside_ending) && may_be_binary(folder, name)) {
+    } else if (may_be_binary(folder, name)) {
       add_file(folder / to_path(name));
     }
   }
@@ -117,10 +122,9 @@ Client Scanner::needs_of(const os::Path& file, loader::LibraryFile& library) con
   const bool is_large = library.contents().size() >= static_size;
   const loader::Framework* framework = target_.framework_of(file);
   if (framework == nullptr) {
-    // A run on Linux has shown what it opens.
     const bool reads_strings =
         target_.kind == Target::Kind::command
-            ? os::is_windows
+            ? !os::watch_sees_requests
             : reading_ != Reading::quick || target_.kind != Target::Kind::python;
     return read_needs(file, library, reads_strings || is_large);
   }
@@ -147,14 +151,16 @@ void Scanner::add_file(const os::Path& file) {
     }
     Client client = needs_of(file, library);
     const loader::Framework* framework = target_.framework_of(file);
-    if (client.linking != Linking::none ||
-        (framework != nullptr && is_same(file, framework->main_library))) {
-      set_path(target_.clients.emplace_back(std::move(client)), library, path_);
+    const bool is_main = framework != nullptr && is_same(file, framework->main_library);
+    if (client.linking != Linking::none || is_main) {
+      target_.clients.push_back(std::move(client));
+    } else if (framework == nullptr && client.links_toolkit()) {
+      without_cudnn_.push_back(std::move(client));
     }
   } catch (const loader::BadFile& problem) {
-    const std::string_view reason = problem.what();
-    const bool may_be_client = has_library_name(name) && !loader::is_nvidias(name);
-    if (may_be_client && (reason == "it cannot be read" || reason == "it is cut short")) {
+    const bool may_be_client = os::has_binary_name(name) && !loader::is_nvidias(name);
+    if (may_be_client && (problem.defect == loader::Defect::unreadable ||
+                          problem.defect == loader::Defect::damaged)) {
       target_.unread.push_back({file, problem.what()});
     }
   }
@@ -173,7 +179,6 @@ void Scanner::add_what_it_opens(loader::Framework& framework) {
     if (framework.opens.empty() || target_.kind == Target::Kind::command) return;
     main = clients.emplace(main);
     main->library.file = framework.main_library;
-    main->path = path_;
   }
   for (const loader::Names& names : framework.opens) {
     const bool is_cudnn = loader::cuda_library(names[0]) == nullptr;
@@ -184,6 +189,26 @@ void Scanner::add_what_it_opens(loader::Framework& framework) {
     main->cudnn_name = loader::front_name(main->level);
   }
   if (main->linking == Linking::none && main->opens.empty()) clients.erase(main);
+}
+
+// A library that no program links may be one of several builds, or count on another package.
+void Scanner::add_those_without_cudnn() {
+  const auto is_for_other_cuda = [&](const Client& each) {
+    return each.cuda_major() != without_cudnn_[0].cuda_major();
+  };
+  const bool are_all_meant =
+      target_.kind == Target::Kind::command ||
+      (target_.clients.empty() && std::ranges::none_of(without_cudnn_, is_for_other_cuda));
+  const auto is_program = [](auto& entry) { return entry.second.is_program; };
+  for (Client& client : without_cudnn_) {
+    const std::string name = loader::name_key(to_text(client.library.file.filename()));
+    const auto [first_own, own_end] = target_.binaries.equal_range(name);
+    const auto [first_linker, linkers_end] = target_.linkers.equal_range(name);
+    const bool is_of_program = std::any_of(first_own, own_end, is_program) ||
+                               std::any_of(first_linker, linkers_end, is_program);
+    if (are_all_meant || (is_of_program && target_.kind != Target::Kind::python))
+      target_.clients.push_back(client);
+  }
 }
 
 void Scanner::finish() {
@@ -198,8 +223,12 @@ void Scanner::finish() {
       }
     }
   }
+  add_those_without_cudnn();
   std::erase_if(target_.frameworks,
                 [](auto& framework) { return framework.cuda.empty() && framework.cudnn.empty(); });
+  std::erase_if(target_.cpu_builds, [&](const loader::Framework& each) {
+    return std::ranges::count(target_.frameworks, each.name, &loader::Framework::name) != 0;
+  });
 }
 
 }  // namespace cudnnshim::cli

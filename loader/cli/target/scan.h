@@ -20,8 +20,6 @@ class Scanner {
   void add_file(const os::Path& file);
   void finish();
 
-  [[nodiscard]] const os::Places& path() const { return path_; }
-
  private:
   enum class Folder { any, packages, project };
 
@@ -29,12 +27,14 @@ class Scanner {
   [[nodiscard]] bool is_left_out(const os::Path& folder, Folder kind, int depth) const;
   [[nodiscard]] Client needs_of(const os::Path& file, loader::LibraryFile& library) const;
   void add_what_it_opens(loader::Framework& framework);
+  void add_those_without_cudnn();
 
   Target& target_;
   Reading reading_;
-  os::Places path_ = loader::path_of_any_program({});
+
   std::set<os::Path> walked_;
   std::set<std::string> packages_;
+  std::vector<Client> without_cudnn_;  // But with others of NVIDIA's libraries.
   int count_ = 0;
 };
 

@@ -4,8 +4,11 @@
 import ctypes
 import os
 import warnings
+from importlib.machinery import ExtensionFileLoader
 
-from cudnnshim._loading import before_loading
+TYPE_CHECKING = False  # Importing `typing` would slow every start.
+if TYPE_CHECKING:
+    from typing import Any, Callable
 
 __all__ = ["PREFIX", "activate"]
 
@@ -19,11 +22,29 @@ def _encoded(file: str) -> bytes:
     return file.encode(errors="replace") if os.name == "nt" else os.fsencode(file)
 
 
-def activate(level: "int | None" = None) -> None:
-    """Puts the shim in front of the cuDNN of whatever is imported next.
+def _before_loading(tell: "Callable[[str], None]") -> None:
+    """Calls `tell` with the path of each extension, and each name or path that ctypes opens."""
+    create = ExtensionFileLoader.create_module
+    load = ctypes.CDLL.__init__
 
-    `level` is the cuDNN major that it was built for, 4 to 9. Without one, every level is served.
-    A library that is loaded from now on is also given the CUDA libraries that it would not find.
+    def create_module(self: "Any", spec: "Any") -> "Any":
+        tell(self.path)
+        return create(self, spec)
+
+    def initialise(self: "Any", name: "Any", *rest: "Any", **named: "Any") -> None:
+        if name:
+            tell(os.fsdecode(name))
+        load(self, name, *rest, **named)
+
+    ExtensionFileLoader.create_module = create_module  # type: ignore[method-assign]
+    ctypes.CDLL.__init__ = initialise  # type: ignore[method-assign]
+
+
+def activate(level: "int | None" = None) -> None:
+    """Makes the packages that are imported from now on call cuDNN through cudnnshim.
+
+    `level` is the cuDNN major version that they were built for, 4 to 9. The default covers all.
+    They are also given the installed CUDA libraries that they would not find by themselves.
     """
     global _is_serving
     name = "activate.dll" if os.name == "nt" else "libactivate.so"
@@ -37,6 +58,6 @@ def activate(level: "int | None" = None) -> None:
         raise RuntimeError(text)
     if not _is_serving:
         _is_serving = True
-        before_loading(lambda file: library.cudnnshimBeforeLoading(_encoded(file)))
+        _before_loading(lambda file: library.cudnnshimBeforeLoading(_encoded(file)))
     if text:
         warnings.warn(text, RuntimeWarning, stacklevel=2)

@@ -13,8 +13,8 @@ from cudnnshim import PREFIX
 def main() -> None:
     command = [os.path.join(PREFIX, "bin", "cudnnshim"), *sys.argv[1:]]
     if sys.platform == "win32":
-        # After `install` this Python has loaded the shim, which Windows would not let the command
-        # remove. A venv's start-up files run twice.
+        # After an earlier release's `install` this Python has loaded the shim, which Windows would
+        # not let the command remove. A venv's start-up files run twice.
         kernel32 = ctypes.WinDLL("kernel32")
         kernel32.GetModuleHandleW.restype = ctypes.c_void_p
         for name in fnmatch.filter(os.listdir(os.path.join(PREFIX, "lib", "cudnnshim")), "v*") * 2:

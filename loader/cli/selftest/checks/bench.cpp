@@ -1,6 +1,5 @@
 // Times each adapted convolution and RNN call beside the native one, on the same memory.
 #include <algorithm>
-#include <chrono>
 
 #include "loader/cli/selftest/checks/convolution.h"
 #include "loader/cli/selftest/checks/families.h"
@@ -23,18 +22,6 @@ Workload workload() {
   if (Device::get().is_stand_in)
     return {{{1, 8, 8, 8}, {8, 8, 3, 3}, {{1, 1}, {1, 1}}}, 16, 4, 5, 300};
   return {{{32, 64, 56, 56}, {64, 64, 3, 3}, {{1, 1}, {1, 1}}}, 512, 64, 20, 10'000};
-}
-
-using Work = std::function<void()>;
-
-double microseconds_each(const Work& work, int repeats) {
-  Device::get().wait();
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) work();
-  Device::get().wait();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-             .count() /
-         repeats;
 }
 
 // The two take turns, so that a change of the GPU's clock meets both, and the best round counts.

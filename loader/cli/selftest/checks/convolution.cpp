@@ -12,7 +12,23 @@ Sizes one_for_each_filter(const ConvolutionShape& shape) {
   return sizes;
 }
 
+Convolution::Parts parts_for(Cudnn& cudnn, const ConvolutionOptions& o) {
+  Tensor y = cudnn.tensor(o.shape.y(), o.type, o.format);
+  return {cudnn.tensor(o.shape.x, o.type, o.format),
+          cudnn.filter(o.shape.w, o.type, o.format),
+          y,
+          wide(o.type),
+          y,
+          cudnn.tensor(one_for_each_filter(o.shape), o.type)};
+}
+
 }  // namespace
+
+EnumInfo algorithms_of(const Pass& pass) {
+  return &pass == passes.data() ? enum_info(cudnnConvolutionFwdAlgo_t{})
+         : &pass == &passes[1]  ? enum_info(cudnnConvolutionBwdDataAlgo_t{})
+                                : enum_info(cudnnConvolutionBwdFilterAlgo_t{});
+}
 
 ConvolutionData::ConvolutionData(const ConvolutionOptions& options)
     : options(options),
@@ -46,23 +62,22 @@ const Values& ConvolutionData::expected(const Pass& pass) {
 }
 
 Convolution::Convolution(Cudnn& cudnn, const ConvolutionOptions& o)
+    : Convolution(cudnn, o, parts_for(cudnn, o)) {}
+
+Convolution::Convolution(Cudnn& cudnn, const ConvolutionOptions& o, const Parts& parts)
     : cudnn_(cudnn),
-      x_(cudnn.tensor(o.shape.x, o.type, o.format)),
-      w_(cudnn.filter(o.shape.w, o.type, o.format)),
-      y_(cudnn.tensor(o.shape.y(), o.type, o.format)),
+      parts_(parts),
       descriptor_(cudnn.create<cudnnConvolutionDescriptor_t>("Convolution")),
-      bias_(cudnn.tensor(one_for_each_filter(o.shape), o.type)),
-      relu_(cudnn.create<cudnnActivationDescriptor_t>("Activation")) {
-  cudnn.call<fn::cudnnSetActivationDescriptor>(relu_, CUDNN_ACTIVATION_RELU,
-                                               CUDNN_NOT_PROPAGATE_NAN, 0.0);
+      activation_(cudnn.create<cudnnActivationDescriptor_t>("Activation")) {
+  cudnn.call<fn::cudnnSetActivationDescriptor>(activation_, parts.activation, parts.nans, 0.0);
   // The oldest spellings end before the compute type, and a C function ignores what is left over.
   const auto& [pads, strides, dilations] = o.shape.sliding;
   if (o.setter.find("2d") != std::string::npos) {
     cudnn.call(o.setter, descriptor_, pads[0], pads[1], strides[0], strides[1], dilations[0],
-               dilations[1], o.shape.mode, wide(o.type));
+               dilations[1], o.shape.mode, parts.compute_type);
   } else {
     cudnn.call(o.setter, descriptor_, static_cast<int>(pads.size()), pads.data(), strides.data(),
-               dilations.data(), o.shape.mode, wide(o.type));
+               dilations.data(), o.shape.mode, parts.compute_type);
   }
   if (o.shape.groups != 1)
     cudnn.call<fn::cudnnSetConvolutionGroupCount>(descriptor_, o.shape.groups);
@@ -84,6 +99,15 @@ size_t Convolution::workspace(const Pass& pass, int algo) {
   size_t size = 0;
   ask(std::string("cudnnGetConvolution") + pass.name + "WorkspaceSize", pass, algo, &size);
   return size;
+}
+
+int Convolution::fastest(const Pass& pass) {
+  if (cudnn_.level <= 7) return by_preference(pass, CUDNN_CONVOLUTION_FWD_PREFER_FASTEST, 0);
+  // A result may be for other math, and then says nothing of ours.
+  for (const Performance& result : ranked(pass)) {
+    if (result.status == CUDNN_STATUS_SUCCESS && result.mathType == math) return result.algo;
+  }
+  return 0;
 }
 
 int Convolution::by_preference(const Pass& pass, cudnnConvolutionFwdPreference_t preference,
@@ -128,37 +152,38 @@ std::vector<Performance> Convolution::found_on(const Pass& pass, const Convoluti
                                                size_t space) {
   const Buffer result(elements(data.sizes[pass.order[2]]), data.options.type);
   const Buffer work(space);
+  const Operands memory = data;
   return listed([&](int capacity, int* count, void* results) {
     const auto [a, b, c] = pass.order;
     cudnn_.call(std::string("cudnnFindConvolution") + pass.name + "AlgorithmEx", cudnn_.handle,
-                operands_[a], data.input(pass, 0), operands_[b], data.input(pass, 1), descriptor_,
-                operands_[c], static_cast<void*>(result), capacity, count, results,
-                static_cast<void*>(work), space);
+                operands_[a], memory[a], operands_[b], memory[b], descriptor_, operands_[c],
+                static_cast<void*>(result), capacity, count, results, static_cast<void*>(work),
+                space);
   });
 }
 
-void Convolution::run(const Pass& pass, const ConvolutionData& data, const Launch& launch,
+void Convolution::run(const Pass& pass, const Operands& data, const Launch& launch,
                       const std::string& ending) {
   const auto with = [&](auto... algorithm) {
     const auto [a, b, c] = pass.order;
     cudnn_.call("cudnnConvolution" + (pass.name + ending), cudnn_.handle, launch.blend.alpha(),
-                operands_[a], data.input(pass, 0), operands_[b], data.input(pass, 1), descriptor_,
-                algorithm..., launch.blend.beta(), operands_[c], launch.result);
+                operands_[a], data[a], operands_[b], data[b], descriptor_, algorithm...,
+                launch.blend.beta(), operands_[c], launch.result);
   };
   if (ending == "_v2") return with();
   with(launch.algo, launch.work, launch.work_size);
 }
 
-void Convolution::run_fused(const ConvolutionData& data, const Launch& launch, void* z,
-                            void* bias) {
+void Convolution::run_fused(const Operands& data, const Launch& launch, void* z, void* bias) {
   cudnn_.call<fn::cudnnConvolutionBiasActivationForward>(
-      cudnn_.handle, launch.blend.alpha(), x_, data.operands[0], w_, data.operands[1], descriptor_,
+      cudnn_.handle, launch.blend.alpha(), parts_.x, data[0], parts_.w, data[1], descriptor_,
       static_cast<cudnnConvolutionFwdAlgo_t>(launch.algo), launch.work, launch.work_size,
-      launch.blend.beta(), y_, z, bias_, bias, relu_, y_, launch.result);
+      launch.blend.beta(), parts_.z, z, parts_.bias, bias, activation_, parts_.y, launch.result);
 }
 
 void Convolution::im2col(const ConvolutionData& data, void* columns) {
-  cudnn_.call<fn::cudnnIm2Col>(cudnn_.handle, x_, data.operands[0], w_, descriptor_, columns);
+  cudnn_.call<fn::cudnnIm2Col>(cudnn_.handle, parts_.x, data.operands[0], parts_.w, descriptor_,
+                               columns);
 }
 
 void Convolution::compare(Suite& suite, const Pass& pass, ConvolutionData& data, int algo,

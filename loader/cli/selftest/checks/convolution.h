@@ -18,6 +18,8 @@ inline constexpr std::array passes{Pass{"Forward", "y", {0, 1, 2}},
                                    Pass{"BackwardFilter", "dw", {0, 2, 1}}};
 inline constexpr const Pass& forward_pass = passes[0];
 
+EnumInfo algorithms_of(const Pass& pass);
+
 // The three passes' results have one layout.
 using Performance = cudnnConvolutionFwdAlgoPerf_t;
 
@@ -28,11 +30,14 @@ struct ConvolutionOptions {
   std::string setter = "cudnnSetConvolutionNdDescriptor";
 };
 
+// The memory of x, w and y. A pass reads two of them.
+using Operands = std::array<void*, 3>;
+
 // Random x, w and dy on the device.
 struct ConvolutionData {
   explicit ConvolutionData(const ConvolutionOptions& options);
 
-  [[nodiscard]] void* input(const Pass& pass, size_t i) const { return operands[pass.order[i]]; }
+  operator Operands() const { return {operands[0], operands[1], operands[2]}; }
   // Of x, w or y, between the order in memory and NCHW.
   [[nodiscard]] Values in_nchw(size_t operand, const Values& values) const;
   // In NCHW, and computed when first asked for.
@@ -48,10 +53,24 @@ struct ConvolutionData {
 
 class Convolution {
  public:
+  struct Parts {
+    Tensor x;
+    Filter w;
+    Tensor y;
+    cudnnDataType_t compute_type;
+    Tensor z, bias;  // These and the activation are for run_fused().
+    cudnnActivationMode_t activation = CUDNN_ACTIVATION_RELU;
+    cudnnNanPropagation_t nans = CUDNN_NOT_PROPAGATE_NAN;
+  };
+
   Convolution(Cudnn& cudnn, const ConvolutionOptions& options);
+  // Takes only the shape and the setter from the options.
+  Convolution(Cudnn& cudnn, const ConvolutionOptions& options, const Parts& parts);
 
   void set_math(cudnnMathType_t wanted);
   size_t workspace(const Pass& pass, int algo);
+  // As a program of the level asks for it.
+  int fastest(const Pass& pass);
   // Up to level 7.
   int by_preference(const Pass& pass, cudnnConvolutionFwdPreference_t preference, size_t limit);
   // What _v7, Find or FindEx gives, read in the level's own layout.
@@ -67,10 +86,10 @@ class Convolution {
     void* result;
   };
   // `ending` picks a spelling. Level 4's "_v2" takes no algorithm.
-  void run(const Pass& pass, const ConvolutionData& data, const Launch& launch,
+  void run(const Pass& pass, const Operands& data, const Launch& launch,
            const std::string& ending = "");
-  // ReLU of the forward pass, plus beta times z, plus the bias.
-  void run_fused(const ConvolutionData& data, const Launch& launch, void* z, void* bias);
+  // The activation of the forward pass, plus beta times z, plus the bias.
+  void run_fused(const Operands& data, const Launch& launch, void* z, void* bias);
   void im2col(const ConvolutionData& data, void* columns);
 
   // Runs with just the workspace that it is told, and compares.
@@ -85,13 +104,10 @@ class Convolution {
   std::vector<Performance> listed(const std::function<void(int, int*, void*)>& search) const;
 
   Cudnn& cudnn_;
-  Tensor x_;
-  Filter w_;
-  Tensor y_;
-  std::array<void*, 3> operands_{x_, w_, y_};
+  Parts parts_;
+  std::array<void*, 3> operands_{parts_.x, parts_.w, parts_.y};
   cudnnConvolutionDescriptor_t descriptor_;
-  Tensor bias_;
-  cudnnActivationDescriptor_t relu_;
+  cudnnActivationDescriptor_t activation_;
 };
 
 }  // namespace cudnnshim::selftest

@@ -58,24 +58,13 @@ std::vector<std::string> setters_for(const Cudnn& cudnn, const ConvolutionShape&
   return names;
 }
 
-int fastest(Cudnn& cudnn, Convolution& convolution, const Pass& pass) {
-  if (cudnn.level <= 7)
-    return convolution.by_preference(pass, CUDNN_CONVOLUTION_FWD_PREFER_FASTEST, 0);
-  // A result may be for other math, and then says nothing of ours.
-  for (const Performance& result : convolution.ranked(pass)) {
-    if (result.status == CUDNN_STATUS_SUCCESS && result.mathType == convolution.math)
-      return result.algo;
-  }
-  return 0;
-}
-
 void compare_passes(Suite& suite, const ConvolutionOptions& options) {
   Convolution convolution(suite.cudnn, options);
   if (suite.cudnn.level >= 8 && options.type == CUDNN_DATA_FLOAT)
     convolution.set_math(CUDNN_FMA_MATH);
   ConvolutionData data(options);
   for (const Pass& pass : passes) {
-    const int algo = fastest(suite.cudnn, convolution, pass);
+    const int algo = convolution.fastest(pass);
     for (const Blend& blend : {Blend(1, 0, options.type), Blend(0.75, -1.5, options.type)}) {
       convolution.compare(suite, pass, data, algo, convolution.workspace(pass, algo), blend);
     }
@@ -141,13 +130,6 @@ void compare_preferences(Suite& suite, const ConvolutionOptions& options) {
   }
 }
 
-bool is_algorithm_at(int level, const Pass& pass, int algo) {
-  const EnumInfo names = &pass == passes.data() ? enum_info(cudnnConvolutionFwdAlgo_t{})
-                         : &pass == &passes[1]  ? enum_info(cudnnConvolutionBwdDataAlgo_t{})
-                                                : enum_info(cudnnConvolutionBwdFilterAlgo_t{});
-  return names.name(algo, level) != nullptr;
-}
-
 enum class Search { ranking, find, find_ex };
 
 // Runs every result that claims to work, with the math and the space that it states.
@@ -165,17 +147,17 @@ void compare_results(Suite& suite, const ConvolutionOptions& options, Search sea
     for (const Performance& result : results) {
       // A backend of the level's own major may be newer than the registry.
       Suite::expect(level == suite.cudnn.backend.major ||
-                        (is_algorithm_at(level, pass, result.algo) &&
+                        (algorithms_of(pass).name(result.algo, level) != nullptr &&
                          enum_info(result.status).name(result.status, level) != nullptr),
                     "a result has an algorithm or a status that the level lacks");
       if (result.status != CUDNN_STATUS_SUCCESS) continue;
       if (level >= 7) convolution.set_math(result.mathType);
       const Blend blend(1, 0, options.type);
-      if (search != Search::ranking) {
+      if (search != Search::ranking || level != suite.cudnn.backend.major) {
         convolution.compare(suite, pass, data, result.algo, result.memory, blend);
         continue;
       }
-      // The ranking is a guess: its users ask for the size again, and go on if they are refused.
+      // cuDNN's own ranking is a guess: its users ask for the size again, and go on if refused.
       try {
         convolution.compare(suite, pass, data, result.algo,
                             convolution.workspace(pass, result.algo), blend);

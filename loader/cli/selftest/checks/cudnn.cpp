@@ -37,14 +37,16 @@ std::string Cudnn::crash_report() const {
 }
 
 Tensor Cudnn::tensor(const Sizes& sizes, cudnnDataType_t type, cudnnTensorFormat_t format) {
+  if (sizes.size() != 4) return tensor(sizes, strides_of(sizes, format), type);
   auto* made = create<Tensor>("Tensor");
-  if (sizes.size() == 4) {
-    call<fn::cudnnSetTensor4dDescriptor>(made, format, type, sizes[0], sizes[1], sizes[2],
-                                         sizes[3]);
-  } else {
-    call<fn::cudnnSetTensorNdDescriptor>(made, type, static_cast<int>(sizes.size()), sizes.data(),
-                                         strides_of(sizes, format).data());
-  }
+  call<fn::cudnnSetTensor4dDescriptor>(made, format, type, sizes[0], sizes[1], sizes[2], sizes[3]);
+  return made;
+}
+
+Tensor Cudnn::tensor(const Sizes& sizes, const Sizes& strides, cudnnDataType_t type) {
+  auto* made = create<Tensor>("Tensor");
+  call<fn::cudnnSetTensorNdDescriptor>(made, type, static_cast<int>(sizes.size()), sizes.data(),
+                                       strides.data());
   return made;
 }
 
@@ -82,10 +84,14 @@ void Cudnn::expect_success(const std::string& function, int status) {
   const std::string name =
       reinterpret_cast<const char* (*)(int)>(address("cudnnGetErrorString"))(status);
   const std::string text = function + " returned " + name;
-  for (const char* refusal : {"NOT_SUPPORTED", "ARCH_MISMATCH", "PREREQUISITE_MISSING"}) {
-    if (name.find(refusal) != std::string::npos) throw NotSupported(text);
-  }
+  if (is_refusal(name)) throw NotSupported(text);
   throw std::runtime_error(text);
+}
+
+bool is_refusal(std::string_view status) {
+  return std::ranges::any_of(
+      std::array{"NOT_SUPPORTED", "ARCH_MISMATCH", "PREREQUISITE_MISSING"},
+      [&](const char* word) { return status.find(word) != std::string_view::npos; });
 }
 
 Sizes strides_of(const Sizes& sizes, cudnnTensorFormat_t format) {

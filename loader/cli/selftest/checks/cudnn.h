@@ -16,6 +16,9 @@ class NotSupported : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// Whether the name of a status says so.
+bool is_refusal(std::string_view status);
+
 // The real cuDNN behind a level. Its major is 0 when there is none.
 struct Backend {
   int major = 0;
@@ -36,7 +39,11 @@ class Cudnn {
   }
   template <class... Arguments>
   void call(const std::string& name, Arguments... arguments) {
-    expect_success(name, reinterpret_cast<int (*)(Arguments...)>(address(name))(arguments...));
+    expect_success(name, status_of(name, arguments...));
+  }
+  template <class... Arguments>
+  [[nodiscard]] int status_of(const std::string& name, Arguments... arguments) const {
+    return reinterpret_cast<int (*)(Arguments...)>(address(name))(arguments...);
   }
 
   [[nodiscard]] bool has(const std::string& function) const;
@@ -54,6 +61,7 @@ class Cudnn {
   }
   Tensor tensor(const Sizes& sizes, cudnnDataType_t type,
                 cudnnTensorFormat_t format = CUDNN_TENSOR_NCHW);
+  Tensor tensor(const Sizes& sizes, const Sizes& strides, cudnnDataType_t type);
   Filter filter(const Sizes& sizes, cudnnDataType_t type,
                 cudnnTensorFormat_t format = CUDNN_TENSOR_NCHW);
 

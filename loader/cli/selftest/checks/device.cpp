@@ -1,10 +1,9 @@
 #include "loader/cli/selftest/checks/device.h"
 
+#include <bit>
+#include <chrono>
 #include <cmath>
 #include <cstring>
-
-#include "loader/choose/gpus.h"
-#include "loader/formats/names.h"
 
 namespace cudnnshim::selftest {
 namespace {
@@ -27,14 +26,12 @@ double from_half(uint16_t bits) {
   return bits >= 0x8000 ? -size : size;
 }
 
-os::Module load_driver() {
-  const auto file = loader::driver_library(loader::driver_name);
-  if (!file) throw std::runtime_error("this machine has no NVIDIA driver");
-  os::Module driver = os::load(*file);
-  if (driver.handle == nullptr)
-    throw std::runtime_error("the NVIDIA driver does not load: " + driver.error);
-  return driver;
+// Truncates.
+uint16_t to_bfloat16(double value) {
+  return std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16;
 }
+
+double from_bfloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
 }  // namespace
 
@@ -43,23 +40,15 @@ Device& Device::get() {
   return device;
 }
 
-Device::Device() : driver_(load_driver()) {
-  constexpr int capability_major = 75;
-  constexpr int capability_minor = 76;
-  std::array<char, 256> text{};
-  int major = 0;
-  int minor = 0;
+Device::Device() : Driver(Driver::load_cuda()) {
   void* context = nullptr;
   call("cuInit", 0U);
   call("cuDriverGetVersion", &cuda);
-  call("cuDeviceGetName", text.data(), static_cast<int>(text.size() - 1), 0);
-  call("cuDeviceGetAttribute", &major, capability_major, 0);
-  call("cuDeviceGetAttribute", &minor, capability_minor, 0);
   call("cuDevicePrimaryCtxRetain", &context, 0);
   call("cuCtxSetCurrent", context);
-  name = text.data();
-  capability = major * 10 + minor;
-  is_stand_in = os::symbol(driver_, "cudnnshimCpuStandIn") != nullptr;
+  name = name_of(0);
+  capability = architecture_of(0);
+  is_stand_in = has("cudnnshimCpuStandIn");
 }
 
 cudaStream_t Device::new_stream() const {
@@ -69,37 +58,55 @@ cudaStream_t Device::new_stream() const {
   return made;
 }
 
-os::Code Device::address(const char* function) const {
-  const os::Code code = os::symbol(driver_, function);
-  if (code == nullptr)
-    throw std::runtime_error(std::string("the NVIDIA driver has no ") + function);
-  return code;
-}
-
-void Device::expect_success(const char* function, int status) const {
-  if (status == 0) return;
-  const char* reason = nullptr;
-  if (os::symbol(driver_, "cuGetErrorString") != nullptr)
-    status_of("cuGetErrorString", status, &reason);
-  throw std::runtime_error(std::string("the NVIDIA driver's ") + function + " returned " +
-                           std::to_string(status) +
-                           (reason != nullptr ? std::string(": ") + reason : ""));
+double microseconds_each(const Work& work, int repeats) {
+  Device::get().wait();
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < repeats; ++i) work();
+  Device::get().wait();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+             .count() /
+         repeats;
 }
 
 size_t size_of(cudnnDataType_t type) {
-  return type == CUDNN_DATA_DOUBLE ? 8 : type == CUDNN_DATA_HALF ? 2 : 4;
+  return type == CUDNN_DATA_DOUBLE                                ? 8
+         : type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16 ? 2
+                                                                  : 4;
 }
 
 Buffer::Buffer(size_t count, cudnnDataType_t type) : count_(count), type_(type) {
   if (count == 0) return;
   const Device& device = Device::get();
-  device.call("cuMemAlloc_v2", &data_, count * size_of(type));
-  device.call("cuMemsetD8Async", data_, uint8_t{0xFF}, count * size_of(type), device.stream);
+  constexpr int out_of_memory = 2;
+  const int status = device.status_of("cuMemAlloc_v2", &data_, count * size_of(type));
+  if (status == out_of_memory) throw OutOfMemory("the GPU has too little free memory");
+  if (status != 0) device.fail("cuMemAlloc_v2", status);
+  fill_with_nan();
+}
+
+void Buffer::fill_with_nan() const {
+  const Device& device = Device::get();
+  device.call("cuMemsetD8Async", data_, uint8_t{0xFF}, count_ * size_of(type_), device.stream);
 }
 
 Buffer::Buffer(const Values& values, cudnnDataType_t type) : Buffer(values.size(), type) {
   if (values.empty()) return;
-  std::vector<char> bytes(count_ * size_of(type));
+  const std::vector<char> bytes = encoded(values);
+  given_ = decoded(bytes);
+  upload(0, bytes);
+}
+
+void Buffer::fill(const std::function<double(size_t)>& value) const {
+  constexpr size_t most = 1 << 20;
+  for (size_t first = 0; first < count_; first += most) {
+    Values piece(std::min(most, count_ - first));
+    for (size_t i = 0; i < piece.size(); ++i) piece[i] = value(first + i);
+    upload(first, encoded(piece));
+  }
+}
+
+std::vector<char> Buffer::encoded(const Values& values) const {
+  std::vector<char> bytes(values.size() * size_of(type_));
   const auto encode = [&](auto convert) {
     char* out = bytes.data();
     for (const double value : values) {
@@ -108,32 +115,38 @@ Buffer::Buffer(const Values& values, cudnnDataType_t type) : Buffer(values.size(
       out += sizeof element;
     }
   };
-  if (type == CUDNN_DATA_HALF) encode(to_half);
-  if (type == CUDNN_DATA_INT32) encode([](double value) { return static_cast<int32_t>(value); });
-  if (type == CUDNN_DATA_FLOAT) encode([](double value) { return static_cast<float>(value); });
-  if (type == CUDNN_DATA_DOUBLE) encode([](double value) { return value; });
-  given_ = decoded(bytes);
-  // The driver has taken a copy of pageable memory by the time that this returns.
-  const Device& device = Device::get();
-  device.call("cuMemcpyHtoDAsync_v2", data_, bytes.data(), bytes.size(), device.stream);
+  if (type_ == CUDNN_DATA_HALF) encode(to_half);
+  if (type_ == CUDNN_DATA_BFLOAT16) encode(to_bfloat16);
+  if (type_ == CUDNN_DATA_INT32) encode([](double value) { return static_cast<int32_t>(value); });
+  if (type_ == CUDNN_DATA_FLOAT) encode([](double value) { return static_cast<float>(value); });
+  if (type_ == CUDNN_DATA_DOUBLE) encode([](double value) { return value; });
+  return bytes;
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): a driver that has allocated has these too.
+void Buffer::upload(size_t first, const std::vector<char>& bytes) const {
+  // The driver has taken a copy of pageable memory by the time that this returns.
+  const Device& device = Device::get();
+  device.call("cuMemcpyHtoDAsync_v2", static_cast<char*>(data_) + first * size_of(type_),
+              bytes.data(), bytes.size(), device.stream);
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): the device exists, as it has allocated.
 Buffer::~Buffer() {
   if (data_ == nullptr) return;
   Device::get().status_of("cuCtxSynchronize");
   Device::get().status_of("cuMemFree_v2", data_);
 }
 
-Values Buffer::values() const {
-  std::vector<char> bytes(count_ * size_of(type_));
+Values Buffer::values(size_t first, size_t count) const {
+  std::vector<char> bytes(count * size_of(type_));
   Device::get().wait();
-  Device::get().call("cuMemcpyDtoH_v2", bytes.data(), data_, bytes.size());
+  Device::get().call("cuMemcpyDtoH_v2", bytes.data(),
+                     static_cast<char*>(data_) + first * size_of(type_), bytes.size());
   return decoded(bytes);
 }
 
 Values Buffer::decoded(const std::vector<char>& bytes) const {
-  Values values(count_);
+  Values values(bytes.size() / size_of(type_));
   const auto decode = [&](auto element, auto convert) {
     const char* in = bytes.data();
     for (double& value : values) {
@@ -144,6 +157,7 @@ Values Buffer::decoded(const std::vector<char>& bytes) const {
   };
   const auto as_it_is = [](double value) { return value; };
   if (type_ == CUDNN_DATA_HALF) decode(uint16_t{}, from_half);
+  if (type_ == CUDNN_DATA_BFLOAT16) decode(uint16_t{}, from_bfloat16);
   if (type_ == CUDNN_DATA_INT32) decode(int32_t{}, as_it_is);
   if (type_ == CUDNN_DATA_FLOAT) decode(float{}, as_it_is);
   if (type_ == CUDNN_DATA_DOUBLE) decode(double{}, as_it_is);

@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "loader/choose/driver.h"
 #include "loader/cli/selftest/reference/layers.h"
-#include "loader/os/libraries.h"
 
 namespace cudnnshim::selftest {
 
@@ -14,19 +14,10 @@ using reference::random_values;
 using reference::Sizes;
 using reference::Values;
 
-class Device {
+class Device : public loader::Driver {
  public:
   // Throws if there is no driver or no GPU.
   static Device& get();
-
-  template <class... Arguments>
-  int status_of(const char* function, Arguments... arguments) const {
-    return reinterpret_cast<int (*)(Arguments...)>(address(function))(arguments...);
-  }
-  template <class... Arguments>
-  void call(const char* function, Arguments... arguments) const {
-    expect_success(function, status_of(function, arguments...));
-  }
 
   // For every stream.
   void wait() const { call("cuCtxSynchronize"); }
@@ -41,10 +32,15 @@ class Device {
 
  private:
   Device();
-  [[nodiscard]] os::Code address(const char* function) const;
-  void expect_success(const char* function, int status) const;
+};
 
-  os::Module driver_;
+using Work = std::function<void()>;
+// From an idle GPU to an idle GPU.
+double microseconds_each(const Work& work, int repeats);
+
+class OutOfMemory : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
 };
 
 size_t size_of(cudnnDataType_t type);
@@ -65,12 +61,18 @@ class Buffer {
   ~Buffer();
 
   operator void*() const { return data_; }
-  // What it was filled with, after rounding.
+  void fill_with_nan() const;
+  // From a function of the index, with no copy on the host.
+  void fill(const std::function<double(size_t)>& value) const;
+  // What it was made with, after rounding.
   [[nodiscard]] const Values& given() const { return given_; }
   // What it holds when all work is done.
-  [[nodiscard]] Values values() const;
+  [[nodiscard]] Values values() const { return values(0, count_); }
+  [[nodiscard]] Values values(size_t first, size_t count) const;
 
  private:
+  [[nodiscard]] std::vector<char> encoded(const Values& values) const;
+  void upload(size_t first, const std::vector<char>& bytes) const;
   [[nodiscard]] Values decoded(const std::vector<char>& bytes) const;
 
   size_t count_;

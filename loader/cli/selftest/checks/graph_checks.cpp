@@ -1,27 +1,19 @@
 // A convolution through the graph API, built as cudnn-frontend builds it against cuDNN 8.
-#include <algorithm>
-
 #include "loader/cli/selftest/checks/convolution.h"
 #include "loader/cli/selftest/checks/families.h"
+#include "loader/cli/selftest/checks/graph.h"
 
 namespace cudnnshim::selftest {
 namespace {
 
-class GraphConvolution {
+class GraphConvolution : GraphApi {
  public:
-  explicit GraphConvolution(Suite& suite) : suite_(suite) {}
+  explicit GraphConvolution(Suite& suite) : GraphApi(suite.cudnn), suite_(suite) {}
 
   // On every engine that is offered.
   void compare() {
-    Object graph = operation_graph();
-    const auto mode = CUDNN_HEUR_MODE_INSTANT;
-    Object heuristics =
-        build(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
-              {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_TYPE_BACKEND_DESCRIPTOR, &graph},
-               {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, &mode}});
     int ran = 0;
-    for (Object config : children(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                  CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 8)) {
+    for (Object config : ranked(operation_graph(), CUDNN_HEUR_MODE_INSTANT, 8)) {
       if (cudnn_.adapts("cudnnBackendGetAttribute")) expect_only_notes_and_knobs_of_8(config);
       if (Object plan = plan_for(config)) {
         execute(plan);
@@ -32,48 +24,6 @@ class GraphConvolution {
   }
 
  private:
-  using Object = cudnnBackendDescriptor_t;
-  using Longs = std::vector<int64_t>;
-
-  struct Attribute {
-    cudnnBackendAttributeName_t name;
-    cudnnBackendAttributeType_t type;
-    const void* values;
-    int64_t count = 1;
-  };
-
-  Object blank(cudnnBackendDescriptorType_t kind) {
-    Object object = nullptr;
-    cudnn_.call<fn::cudnnBackendCreateDescriptor>(kind, &object);
-    return object;
-  }
-
-  Object build(cudnnBackendDescriptorType_t kind, std::initializer_list<Attribute> attributes) {
-    Object object = blank(kind);
-    for (const Attribute& a : attributes) {
-      cudnn_.call<fn::cudnnBackendSetAttribute>(object, a.name, a.type, a.count, a.values);
-    }
-    cudnn_.call<fn::cudnnBackendFinalize>(object);
-    return object;
-  }
-
-  template <class Element>
-  std::vector<Element> get(Object object, cudnnBackendAttributeName_t name,
-                           cudnnBackendAttributeType_t type, std::vector<Element> room) {
-    int64_t count = 0;
-    cudnn_.call<fn::cudnnBackendGetAttribute>(object, name, type, std::ssize(room), &count,
-                                              room.data());
-    room.resize(std::min<size_t>(room.size(), count));
-    return room;
-  }
-
-  std::vector<Object> children(Object object, cudnnBackendAttributeName_t name,
-                               cudnnBackendDescriptorType_t kind, size_t most) {
-    std::vector<Object> room;
-    while (room.size() < most) room.push_back(blank(kind));
-    return get(object, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, room);
-  }
-
   // x, w and y have the ids 0, 1 and 2.
   Object tensor(int64_t id) {
     const Sizes& given = data_.sizes[id];
@@ -123,8 +73,7 @@ class GraphConvolution {
       for (const int value : values)
         Suite::expect(value < count, "an engine has a note or a knob that level 8 lacks");
     };
-    Object engine =
-        children(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+    Object engine = engine_of(config);
     expect_below(
         9, get(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, Sizes(9)));
     expect_below(3,
@@ -135,31 +84,11 @@ class GraphConvolution {
     }
   }
 
-  // Null for an engine that turns out not to take it, which is usual.
-  Object plan_for(Object config) {
-    try {
-      return build(
-          CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
-          {{CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, &cudnn_.handle},
-           {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, &config}});
-    } catch (const std::runtime_error&) {
-      if (!cudnn_.crash_report().empty()) throw;
-      return nullptr;
-    }
-  }
-
   void execute(Object plan) {
     const Buffer y(elements(data_.sizes[2]), type_);
-    const Buffer space(
-        get(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, Longs(1)).at(0));
-    const std::array<void*, 4> pointers{data_.operands[0], data_.operands[1], y, space};
-    const Longs ids{0, 1, 2};
-    Object pack =
-        build(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
-              {{CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers.data(), 3},
-               {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, ids.data(), 3},
-               {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, &pointers[3]}});
-    cudnn_.call<fn::cudnnBackendExecute>(cudnn_.handle, plan, pack);
+    const Buffer space(workspace(plan));
+    cudnn_.call<fn::cudnnBackendExecute>(
+        cudnn_.handle, plan, pack({0, 1, 2}, {data_.operands[0], data_.operands[1], y}, space));
     suite_.compare("y", y.values(), data_.expected(forward_pass),
                    limit_for(type_, cudnn_.level, CUDNN_DEFAULT_MATH));
   }

@@ -31,7 +31,7 @@ double error_of(const Values& actual, const Values& expected) {
 }
 
 double limit_for(cudnnDataType_t type) {
-  return type == CUDNN_DATA_DOUBLE ? 1e-10 : type == CUDNN_DATA_HALF ? 2e-2 : 5e-5;
+  return type == CUDNN_DATA_DOUBLE ? 1e-10 : type == CUDNN_DATA_FLOAT ? 5e-5 : 2e-2;
 }
 
 double limit_for(cudnnDataType_t type, int level, cudnnMathType_t math) {
@@ -46,18 +46,22 @@ void Suite::check(const std::string& name, Support support, const std::function<
   reference::restart_random_values();
   cudnn.succeeded.clear();
   worst_ = {};
+  wrong_quantities_.clear();
+  failures_.clear();
   Message ending{Event::passed, {}};
   try {
     body();
     ending.fields.assign(cudnn.succeeded.begin(), cudnn.succeeded.end());
   } catch (const NotSupported& refusal) {
-    ending = {support == Support::optional ? Event::skipped : Event::failed, {refusal.what()}};
+    ending = {Event::skipped, {refusal.what()}};
+    if (support == Support::required) note_failure(refusal.what());
   } catch (const WrongResult& wrong) {
-    ending = {Event::failed, {wrong.what()}};
+    note_failure(wrong.what());
   } catch (const std::exception& error) {
-    ending = {Event::failed, {error.what()}};
+    note_failure(error.what());
     is_spoilt_ = true;
   }
+  if (!failures_.empty()) ending = {Event::failed, {failures_}};
   if (worst_.limit != 0)
     tell(Event::error, {worst_.quantity, exactly(worst_.error), exactly(worst_.limit)});
   tell(ending.event, ending.fields);
@@ -66,11 +70,15 @@ void Suite::check(const std::string& name, Support support, const std::function<
 void Suite::compare(const std::string& quantity, const Values& actual, const Values& expected,
                     double limit) {
   const double error = error_of(actual, expected);
-  if (error * worst_.limit >= worst_.error * limit) worst_ = {quantity, error, limit};
-  if (error <= limit) return;
-  worst_ = {quantity, error, limit};
-  throw WrongResult(quantity +
-                    (std::isinf(error) ? " is not a number" : formatted(" is off by %.1e", error)));
+  if (worst_.limit == 0 || error / limit > worst_.error / worst_.limit)
+    worst_ = {quantity, error, limit};
+  if (error <= limit || !wrong_quantities_.insert(quantity).second) return;
+  note_failure(quantity +
+               (std::isinf(error) ? " is not a number" : formatted(" is off by %.1e", error)));
+}
+
+void Suite::note_failure(const std::string& reason) {
+  failures_ += (failures_.empty() ? "" : "; ") + reason;
 }
 
 void Suite::expect(bool holds, const std::string& otherwise) {

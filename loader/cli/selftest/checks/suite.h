@@ -23,15 +23,16 @@ class Suite {
  public:
   explicit Suite(Cudnn& cudnn) : cudnn(cudnn) {}
 
-  // A case fails at the first exception. Its random values do not depend on the cases before it.
+  // A case ends at the first exception. Its random values do not depend on the cases before it.
   void check(const std::string& name, Support support, const std::function<void()>& body);
   void check(const std::string& name, const std::function<void()>& body) {
     check(name, Support::required, body);
   }
 
-  // These throw when they do not hold.
+  // A wrong number fails the case and lets it go on, so that its later calls are tried too.
   void compare(const std::string& quantity, const Values& actual, const Values& expected,
                double limit);
+  // Throws when it does not hold.
   static void expect(bool holds, const std::string& otherwise);
 
   // After a call that failed, cuDNN or CUDA may be of no use in this process.
@@ -46,7 +47,11 @@ class Suite {
     double limit = 0;
   };
 
+  void note_failure(const std::string& reason);
+
   Comparison worst_;
+  std::set<std::string> wrong_quantities_;
+  std::string failures_;
   bool is_spoilt_ = false;
 };
 
