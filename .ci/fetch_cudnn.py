@@ -21,6 +21,8 @@ WHEELS = {
     "9": ((NEWEST,), "nvidia/cudnn"),
     # A build that runs on Pascal; one that asks for a part that it lacks; the JIT edition.
     "9.2": (("nvidia-cudnn-cu11==9.2.1.18",), "nvidia/cudnn"),
+    # Known to compute wrongly.
+    "9.10": (("nvidia-cudnn-cu12==9.10.2.21",), "nvidia/cudnn"),
     "9.20": (("nvidia-cudnn-cu13==9.20.0.48",), "nvidia/cudnn"),
     "9-jit": (("nvidia-cudnn-jit-cu13==9.19.0.56",), "nvidia/cudnn_jit"),
     # It bundles NVIDIA's 8 front under a hashed name.
@@ -29,6 +31,34 @@ WHEELS = {
     "8-windows": (("nvidia-cudnn-cu11==8.9.4.25", *WINDOWS), "nvidia/cudnn"),
     "9-windows": ((NEWEST, *WINDOWS), "nvidia/cudnn"),
     "9-aarch64": ((NEWEST, "--platform", "manylinux_2_27_aarch64"), "nvidia/cudnn"),
+    # What cuDNN for CUDA 12 opens once it has a GPU, and a runtime for its clients.
+    "cuda-12": (
+        (
+            "nvidia-cublas-cu12==12.9.3.13",
+            "nvidia-cuda-nvrtc-cu12==12.9.86",
+            "nvidia-cuda-runtime-cu12==12.9.79",
+        ),
+        "nvidia",
+    ),
+    # What the Windows wheels of TensorFlow and others need, as their users have it from a toolkit.
+    "cuda-11-windows": (
+        (
+            "nvidia-cublas-cu11==11.11.3.6",
+            "nvidia-cuda-runtime-cu11==11.8.89",
+            "nvidia-cufft-cu11==10.9.0.58",
+            "nvidia-curand-cu11==10.3.0.86",
+            "nvidia-cusolver-cu11==11.4.1.48",
+            "nvidia-cusparse-cu11==11.7.5.86",
+            *WINDOWS,
+        ),
+        "nvidia",
+    ),
+    "cuda-12-windows": (
+        ("nvidia-cublas-cu12==12.9.1.4", "nvidia-cuda-nvrtc-cu12==12.9.86", *WINDOWS),
+        "nvidia",
+    ),
+    # With 12.9's, some algorithms of cuDNN 8.9.7 fail: their workspace is not aligned as it asks.
+    "cublas-12.1": (("nvidia-cublas-cu12==12.1.3.1",), "nvidia/cublas"),
     # nvcc and the CUDA headers, to compile our cudnn.h with.
     "cuda": (
         (

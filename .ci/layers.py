@@ -10,8 +10,8 @@ from pathlib import Path
 # Each may include those after it. docs/architecture.md says what they do.
 LAYERS = (
     *(f"shim/{name}/" for name in ("call", "adapters", "trace", "session", "guard", "base")),
-    *(f"loader/{name}" for name in ("cli/", "python/", "loader.", "load/", "choose/", "find/")),
-    *(f"loader/{name}/" for name in ("client", "places", "formats", "os")),
+    *(f"loader/{name}" for name in ("cli/", "python/", "load/", "survey/", "choose/", "find/")),
+    *(f"loader/{name}/" for name in ("client", "places", "resolve", "formats", "os")),
     "symbols/",
 )
 # The shim is a library, and has no use for these.
@@ -19,6 +19,7 @@ PROGRAMS = ("loader/cli/", "loader/python/")
 SYSTEM_LAYERS = ("loader/os/", "shim/guard/")
 # Generated headers, by the layer that they include. The others belong to symbols/.
 GENERATED = {
+    "probes_source.h": "loader/cli/",
     "python_source.h": "loader/cli/",
     "registry/real.h": "shim/adapters/",
     "registry/slots.h": "shim/base/",
@@ -38,7 +39,9 @@ def faults_in(name: str, text: str) -> Iterator[str]:
         yield "lies in no layer"
         return
     knows_system = layer in SYSTEM_LAYERS
-    if not knows_system and re.search(r"_(linux|windows)\.|\b(_WIN32|__linux__)\b", name + text):
+    if not knows_system and re.search(
+        r"_(linux|windows)\.|\b(_WIN32|__linux__|is_windows)\b", name + text
+    ):
         yield "is written for one system"
     for kind, header in re.findall(r'(?m)^#include ([<"])(.*)[>"]', text):
         if kind == "<":

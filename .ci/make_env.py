@@ -45,13 +45,44 @@ RECIPES = {
     "powershell": Recipe(("powershell 7.*",)),
     # The tar that comes with Windows.
     "tar-windows": Recipe(("libarchive 3.8.*",), "win-64"),
+    # For the tests on Windows itself, which compile their clients.
+    "mingw-windows": Recipe(("m2w64-gcc 5.3.*",), "win-64"),
     "theano-1.0": Recipe(("theano 1.0.5.*", "python 3.8.*", "pygpu", "numpy <1.20")),
     "theano-0.9": Recipe(("theano 0.9.0.*", "libgfortran 3.*")),
     "cupy": Recipe(
         ("cupy ==12.3.0 py310hf4db66c_2", "cudatoolkit 11.8.*", "numpy <2", "pip"),
     ),
+    "torch-1.10": Recipe(("pytorch ==1.10.0 cuda102py37h689c94d_1", "pip")),
+    "onnxruntime-1.18": Recipe(
+        ("python 3.11.*", "pip"),
+        pip=(
+            "onnxruntime-gpu==1.18.0",
+            "onnx==1.16.2",
+            "numpy<2",
+            "nvidia-cudnn-cu11==8.9.6.50",
+            *(f"nvidia-{name}-cu11" for name in ("cuda-runtime", "cufft", "curand")),
+        ),
+    ),
     "torch-2.3": Recipe(
         ("python 3.11.*", "pip"), pip=("torch==2.3.1", "numpy<2", "nvidia-cudnn-cu12==9.29.0.40")
+    ),
+    "clients-cudnn8": Recipe(
+        ("python 3.11.*", "pip"),
+        pip=(
+            "ctranslate2==4.4.0",
+            "jax[cuda12]==0.4.26",
+            "scipy==1.12.0",
+            "tensorflow[and-cuda]==2.15.1",
+        ),
+    ),
+    "tensorflow-2.14": Recipe(
+        ("python 3.11.*", "pip"),
+        pip=(
+            "tensorflow==2.14.1",
+            "numpy<2",
+            "nvidia-cudnn-cu11==8.7.0.84",
+            *(f"nvidia-{name}-cu11" for name in ("cuda-runtime", "cufft", "cusolver", "cusparse")),
+        ),
     ),
     "torch-current": Recipe(("python 3.13.*", "pip"), pip=("torch==2.16.0", "numpy")),
     # Clients with the libraries of one CUDA, from which the doctor's tests put set-ups together.
@@ -80,6 +111,23 @@ RECIPES = {
     "clients-cuda13": Recipe(
         ("python 3.11.*", "pip"), pip=("onnxruntime-gpu[cuda,cudnn]==1.32.0", "ctranslate2==4.9.5")
     ),
+    # 3.10 is the last Python of TensorFlow 2.10, which is the last with a GPU on Windows.
+    "clients-windows": Recipe(
+        ("python 3.10.*", "pip"),
+        "win-64",
+        pip=(
+            "onnxruntime-gpu==1.17.1",  # 1.18's library for CUDA does not load without a GPU.
+            "ctranslate2==4.4.0",
+            "paddlepaddle-gpu==2.6.2",
+            "pyinstaller==6.22.3",
+            "tensorflow==2.10.1",
+            "numpy<2",
+            "setuptools==80.9.0",  # CTranslate2 imports its pkg_resources.
+            # pip judges a requirement's markers by the system that it runs on.
+            "pefile",
+            "pywin32-ctypes",
+        ),
+    ),
 }
 
 
@@ -104,14 +152,20 @@ def conda_line(record: rattler.RepoDataRecord) -> str:
     return f"conda {name} {record.version} {record.build} {digest}"
 
 
+def platform_flags(recipe: Recipe) -> list[str]:
+    return ["--platform", "win_amd64"] if recipe.platform == "win-64" else []
+
+
 def pip_lines(recipe: Recipe, python_version: str) -> list[str]:
     versions = {}
     for spec in recipe.pip:
         with tempfile.TemporaryDirectory() as scratch:
             pip = [sys.executable, "-m", "pip", "install", "-q", "--dry-run", "--report=-"]
             pip += ["--python-version", python_version, "--only-binary=:all:", "--target", scratch]
+            pip += platform_flags(recipe)
             for each in json.loads(subprocess.check_output([*pip, spec]))["install"]:
-                versions[each["metadata"]["name"].lower()] = each["metadata"]["version"]
+                name = each["metadata"]["name"].lower().replace("_", "-")
+                versions[name] = each["metadata"]["version"]
     return [f"pip {name}=={version}" for name, version in versions.items()]
 
 
@@ -129,6 +183,18 @@ async def install_conda(recipe: Recipe, lines: list[str], prefix: Path) -> None:
         sys.exit(f"{prefix.name} no longer resolves as it was locked: {sorted(changed)}")
     platform = rattler.Subdir(recipe.platform)
     await rattler.install(records, prefix, CACHE, platform=platform, show_progress=False)
+
+
+def install_pip(recipe: Recipe, specs: list[str], prefix: Path, lines: list[str]) -> None:
+    python, flags = str(prefix / "bin/python"), platform_flags(recipe)
+    if flags:
+        # That environment's own Python does not run here.
+        python = sys.executable
+        version = next(line.split()[2] for line in lines if line.startswith("conda python "))
+        flags += ["--python-version", version, "--only-binary=:all:", "--no-compile", "--upgrade"]
+        flags += ["--target", str(prefix / "Lib/site-packages")]
+    pip = [python, "-m", "pip", "install", "-q", "--no-cache-dir", "--no-deps", *flags]
+    subprocess.run([*pip, "--root-user-action=ignore", *specs], check=True)
 
 
 def drop_own_rpath(prefix: Path) -> None:
@@ -153,8 +219,7 @@ def make(name: str) -> None:
     if recipe.is_toolchain:
         drop_own_rpath(prefix)
     if specs := [line.split()[1] for line in lines if line.startswith("pip ")]:
-        pip = [str(prefix / "bin/python"), "-m", "pip", "install", "-q", "--no-cache-dir"]
-        subprocess.run([*pip, "--no-deps", "--root-user-action=ignore", *specs], check=True)
+        install_pip(recipe, specs, prefix, lines)
     stamp.write_text(locked)
 
 

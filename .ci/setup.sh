@@ -1,7 +1,8 @@
 # Set-up for Debian and Ubuntu, sourced in the project's root by the scripts that build.
 
 BUILD_PACKAGES=(g++ cmake ninja-build python3 python3-venv ca-certificates libspdlog-dev libcli11-dev
-  nlohmann-json3-dev zlib1g)
+  nlohmann-json3-dev zlib1g patchelf)
+TEST_PACKAGES=(doctest-dev libbenchmark-dev liblz4-dev libzstd-dev)
 MINGW_PACKAGES=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev)
 
 # The linters and the tests set up side by side.
@@ -34,3 +35,12 @@ install_tools() (
   make_venv
   build/venv/bin/pip install -q -r .ci/requirements.txt
 )
+
+# Kept running, because starting it takes longer than most tests do.
+start_wine() {
+  export WINEPREFIX=$PWD/build/wine WINEDEBUG=-all
+  mkdir -p "$WINEPREFIX"
+  trap 'wineserver --kill || true' EXIT
+  wineserver --persistent &>/dev/null || true
+  wine wineboot --init &>/dev/null
+}

@@ -1,11 +1,16 @@
 import functools
 import re
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 from harness import (
     BUILD,
+    DLLTOOL,
     EIGHT_DLLS,
     MINGW,
+    NATIVE,
     NINE_DLLS,
     build_client,
     joined,
@@ -46,6 +51,13 @@ def pytest_report_collectionfinish(config, items):
     return [f"tiers: {' '.join(sorted(needed))}"] if config.option.list_tiers else []
 
 
+@pytest.fixture
+def beside_cudnn():
+    """An empty folder from which hard links reach what was fetched."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        yield Path(folder)
+
+
 def installed(tmp_path_factory, preset):
     """Installed in one place and then moved, as a user might."""
     folder = tmp_path_factory.mktemp(preset)
@@ -60,6 +72,10 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def windows_prefix(tmp_path_factory):
+    if NATIVE:  # CMake's own files there name the paths of the machine that has built it.
+        return shutil.copytree(
+            BUILD / "windows/stage", tmp_path_factory.mktemp("windows") / "moved"
+        )
     return installed(tmp_path_factory, "windows")
 
 
@@ -92,7 +108,8 @@ def cublas(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cublas")
     for major in (11, 12, 13):
         for name in ("cublas", "cublasLt"):
-            library(folder / f"lib{name}.so.{major}")
+            version = f"long cublasLtGetVersion(void) {{ return {major}0900; }}"
+            library(folder / f"lib{name}.so.{major}", version)
     return folder
 
 
@@ -103,7 +120,7 @@ def needs_zlib(tmp_path_factory):
     (folder / "zlib.def").write_text(
         "LIBRARY zlibwapi\nEXPORTS\ncompress @2 NONAME\nuncompress @26 NONAME\n"
     )
-    run("x86_64-w64-mingw32-dlltool", "-d", "zlib.def", "-l", "zlib.a", cwd=folder)
+    run(DLLTOOL, "-d", "zlib.def", "-l", "zlib.a", cwd=folder)
     install = link_copy(EIGHT_DLLS, folder / "bin", without=["cnn_infer"])
     source = """int compress(), uncompress();
         int cudnnCnnInferVersionCheck(void) {

@@ -12,7 +12,7 @@ from harness import ROOT, run
         ("shim/trace/a.cpp", '#include "shim/guard/b.h"\n#include <vector>', ""),
         ("loader/os/a_linux.cpp", "#include <unistd.h>", ""),
         ("shim/guard/a.cpp", '#include "shim/trace/b.h"', "not below it"),
-        ("loader/os/a.h", '#include "loader/loader.h"', "not below it"),
+        ("loader/os/a.h", '#include "loader/load/load.h"', "not below it"),
         ("shim/base/a.h", '#include "registry/real.h"', "not below it"),
         ("shim/base/a.h", '#include "loader/cli/b.h"', "a program's"),
         ("loader/cli/a.cpp", "#include <unistd.h>", "the system's unistd.h"),

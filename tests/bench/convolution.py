@@ -22,7 +22,8 @@ class Loop:
     def __init__(self, prefix: Path, scratch: Path) -> None:
         self.prefix, self.scratch = prefix, scratch
         parts = [REAL / f"libcudnn_{part}.so.9" for part in ("graph", "ops", "cnn")]
-        backend = [TESTS / "stand_ins/relabelled.c", "-shared", "-fPIC", "-Wl,--no-as-needed"]
+        sources = [TESTS / "stand_ins/relabelled.c", TESTS / "bench/idle_convolution.c"]
+        backend = [*sources, "-shared", "-fPIC", "-Wl,--no-as-needed"]
         for arguments in (
             [*backend, *parts, f"-Wl,-rpath,{REAL}", "-o", "libcudnn_graph.so.9"],
             [TESTS / "bench/convolution_loop.c", "-pthread", "-ldl", "-o", "loop"],

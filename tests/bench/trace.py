@@ -29,10 +29,10 @@ WAYS = {
     "errors": traced("errors"),
     "outside the filter": traced("text", TRACE_FILTER="*Convolution*"),
     "summary": traced("summary"),
-    "text, buffered": traced("text", TRACE_BUFFER="on"),
-    "json, buffered": traced("json", TRACE_BUFFER="on"),
     "text": traced("text"),
     "json": traced("json"),
+    "text, a write each": traced("text", TRACE_BUFFER="off"),
+    "json, a write each": traced("json", TRACE_BUFFER="off"),
 }
 
 
@@ -76,11 +76,9 @@ def instructions():
 
 
 def memory():
-    print("way | peak MB after 10,000 calls | after 10,000,000")
-    for name, (library, variables) in WAYS.items():
-        # A file would grow to gigabytes.
-        way = library, variables | {"CUDNNSHIM_TRACE_FILE": os.devnull}
-        peaks = (float(loop(*way, calls).stdout.split()[1]) for calls in (10_000, 10_000_000))
+    print("way | peak MB after 10,000 calls | after 1,000,000")
+    for name, way in WAYS.items():
+        peaks = (float(loop(*way, calls).stdout.split()[1]) for calls in (10_000, 1_000_000))
         print(name, *(f"{peak:.1f}" for peak in peaks), sep=" | ")
 
 

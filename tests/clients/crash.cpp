@@ -87,6 +87,17 @@ void warm() {
 
 void first_call() { show("status", set_tensor(way)); }
 
+// The adapter throws, past destructors. Only its first call goes the general way.
+void bad_argument() {
+  for (const char* name : {"first", "second", "third"}) {
+    cudnnConvolutionFwdAlgo_t algorithm{};
+    show(name, CALL(cudnnGetConvolutionForwardAlgorithm)(
+                   nullptr, nullptr, nullptr, nullptr, nullptr,
+                   CUDNN_CONVOLUTION_FWD_PREFER_FASTEST, 0, &algorithm));
+  }
+  show("later", set_tensor(""));
+}
+
 void floats() {
   for (const char* how : {"", way}) {
     auto* descriptor = reinterpret_cast<cudnnLRNDescriptor_t>(const_cast<char*>(how));
@@ -244,6 +255,7 @@ void heap() {
 const std::map<std::string, void (*)()> scenes{
     {"warm", &warm},
     {"first_call", &first_call},
+    {"bad_argument", &bad_argument},
     {"floats", &floats},
     {"threads", &threads},
     {"two_levels", &two_levels},

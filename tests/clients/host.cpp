@@ -71,7 +71,7 @@ struct sigaction handle_faults(void (*handler)(int, siginfo_t*, void*), int flag
 }
 
 void repair(int /*signal*/, siginfo_t* info, void* /*context*/) {
-  if (info->si_addr != page) _exit(42);
+  if (info != nullptr && info->si_addr != page) _exit(42);
   repairs = repairs + 1;
   set_readable(true);
 }
@@ -131,7 +131,75 @@ void in_callback() {
   run_hosts_code_inside("callback");
 }
 
-#ifndef _WIN32
+// cuDNN reads the way from the page, which is empty, so the call succeeds.
+void own_memory() {
+  for (const char* name : {"first", "second"}) {
+    set_readable(false);
+    show(name, set_tensor(page));
+  }
+  show("repairs", repairs);
+  show("crash", set_tensor("segfault"));
+}
+
+#ifdef _WIN32
+extern "C" EXCEPTION_DISPOSITION repair_on_stack(EXCEPTION_RECORD* /*record*/, void* /*frame*/,
+                                                 CONTEXT* /*context*/, void* /*dispatcher*/) {
+  repairs = repairs + 1;
+  set_readable(true);
+  return ExceptionContinueExecution;
+}
+
+// What __try and __except make.
+extern "C" void call_with_handler(void (*body)());
+asm(R"(
+  .text
+  .seh_proc call_with_handler
+call_with_handler:
+  sub $40, %rsp
+  .seh_stackalloc 40
+  .seh_endprologue
+  call *%rcx
+  nop
+  add $40, %rsp
+  ret
+  .seh_handler repair_on_stack, @except
+  .seh_endproc
+)");
+
+void own_memory_with(const char* handler) {
+  if (strcmp(handler, "filter") == 0) return own_memory();
+  SetUnhandledExceptionFilter(nullptr);
+  call_with_handler(&own_memory);
+}
+#else
+void own_memory_with(const char* handler) {
+  if (strcmp(handler, "plain") == 0) signal(SIGSEGV, [](int) { repair(0, nullptr, nullptr); });
+  if (strcmp(handler, "idle") == 0) signal(SIGSEGV, [](int) {});
+  if (strcmp(handler, "reporter") == 0) {
+    signal(SIGSEGV, [](int number) { signal(number, SIG_DFL), raise(number); });
+  }
+  own_memory();
+}
+
+// The handler maps the page when it is first touched, and ends the process over any other.
+void unmapped_memory() {
+  set_tensor("");
+  munmap(page, page_size);
+  handle_faults([](int, siginfo_t* info, void*) {
+    if (info->si_addr != page) {
+      show("reported", 1);
+      _exit(42);
+    }
+    repairs = repairs + 1;
+    page = static_cast<char*>(
+        mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+  });
+  for (int i = 0; i < 1000; ++i) set_tensor("");
+  show("first", set_tensor(page));
+  show("repairs", repairs);
+  show("crash", set_tensor(reinterpret_cast<const char*>(0x123400000)));
+}
+
 void in_handler() {
   struct sigaction action {};
   action.sa_handler = [](int) { hosts_code(); };
@@ -263,7 +331,9 @@ int main(int count, char** arguments) {
     if (strcmp(arguments[2], name) == 0) scene();
   };
   play("callback", &in_callback);
+  play("own_memory", [] { own_memory_with(word); });
 #ifndef _WIN32
+  play("unmapped_memory", &unmapped_memory);
   play("handler", &in_handler);
   play("later_handler", &later_handler);
   play("two_levels", &two_levels_for_long);

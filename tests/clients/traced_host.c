@@ -122,6 +122,28 @@ static int forks(void) {
   return succeed(1);
 }
 
+/* By then the file is mapped. They write in turn, and then both at once. */
+static int forks_late(void) {
+  int status = succeed(2000);
+  for (int i = 0; i < 2; ++i) {
+    if (fork() == 0) _exit(succeed(i == 0 ? 5 : 3000));
+    if (i == 0) wait(NULL);
+    status |= succeed(3000);
+  }
+  wait(NULL);
+  return status;
+}
+
+/* As a user does with a trace that has grown long. With an argument, it takes no signals. */
+static int empties_the_trace(void) {
+  sigset_t all;
+  sigfillset(&all);
+  if (argument != NULL) sigprocmask(SIG_BLOCK, &all, NULL);
+  int status = 0;
+  for (int i = 0; i < 200; ++i) status |= succeed(600) || truncate("trace", 0);
+  return status || succeed(5);
+}
+
 static void jump_out(int signal) { siglongjmp(way_out, signal); }
 
 /* Afterwards the stack is overwritten, and an adapter is called. */
@@ -168,6 +190,8 @@ int main(int count, char** arguments) {
   SCENE(is_cancelled);
   SCENE(forks_while_busy);
   SCENE(forks);
+  SCENE(forks_late);
+  SCENE(empties_the_trace);
   SCENE(leaves_a_call);
   SCENE(is_interrupted);
   SCENE(repeats);

@@ -6,7 +6,7 @@
 #include "system.h"
 
 int version(void);
-int finalize(void);
+int compute(void);
 
 #ifndef ONLY_MAIN
 #ifdef OPENS
@@ -19,18 +19,17 @@ __attribute__((constructor)) static void open_cudnn(void) {
 #else
 #define CUDNN(name) name
 int cudnnGetVersion(void);
-int cudnnBackendCreateDescriptor(int type, void** made);
-int cudnnBackendFinalize(void* descriptor);
+int cudnnCreate(void** handle);
 #endif
+#define DRIVER(name) ((int (*)())find_symbol(open_library("libcuda.so.1"), #name))
+#include "convolve.h"
 
 /* Optimised, this leaves no return address of its own. */
 int version(void) { return CUDNN(cudnnGetVersion)(); }
 
-int finalize(void) {
-  const int tensor_descriptor = 17;
-  void* tensor = NULL;
-  CUDNN(cudnnBackendCreateDescriptor)(tensor_descriptor, &tensor);
-  return CUDNN(cudnnBackendFinalize)(tensor);
+int compute(void) {
+  void* handle = NULL;
+  return CUDNN(cudnnCreate)(&handle) || convolve(handle);
 }
 #endif
 
@@ -38,7 +37,7 @@ int finalize(void) {
 int main(int count, char** arguments) {
   if (count > 1 && chdir(arguments[1]) != 0) return 1;
   printf("version=%d\n", version());
-  printf("finalize=%d\n", finalize());
+  printf("compute=%d\n", compute());
   print_mapped_files();
   return 0;
 }

@@ -91,13 +91,13 @@ def test_a_kepler_card_gets_arch_mismatch_and_the_last_release_that_fits(level, 
     done = on_gpu("37", 11040, *words, CUDNNSHIM_PATH=OLD)
     assert answers(done) == {"cudnnCreateTensorDescriptor": "0", "cudnnCreate": status}
     (message,) = done.stderr.splitlines()
-    assert "needs a GPU of compute capability 5.0 or later, and this one has 3.7" in message
-    assert "cuDNN 8.7 for CUDA 11 is the last that fits" in message
+    assert "requires compute capability 5.0 or later, but this GPU has 3.7" in message
+    assert "cuDNN 8.7 for CUDA 11 is the newest that works here" in message
 
 
 def test_cudnn_create_explains_a_driver_that_is_too_old():
     done = on_gpu("86", 12040, shim(9), "cudnnCreate", CUDNNSHIM_PATH=NEW)
-    assert "this one runs CUDA 12.4. cuDNN 9 for CUDA 12 fits" in done.stderr
+    assert "supports CUDA up to 12.4. cuDNN 9 for CUDA 12 is recommended" in done.stderr
 
 
 def test_choosing_leaves_cuda_alone_and_asks_nvml_only_when_there_is_a_choice():
@@ -168,7 +168,7 @@ def test_the_probe_says_why_there_is_none_and_prints_nothing(tmp_path):
     for install, cause in (
         (tmp_path, "found no usable cuDNN"),
         (incomplete, "libcudnn_cnn.so.9: it is missing"),
-        (NEW, "cuDNN 9.10 for CUDA 12 is the last that fits"),
+        (NEW, "cuDNN 9.10 for CUDA 12 is the newest that works here"),
     ):
         done = on_gpu("61", 12080, shim(9), "probe", CUDNNSHIM_PATH=install)
         assert (answers(done)["probe"], done.stderr) == ("0", "")

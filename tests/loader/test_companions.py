@@ -39,6 +39,14 @@ def test_the_cublas_that_the_client_has_loaded_is_kept(wheels, tmp_path):
     assert opened(wheels, loaded.name, "cublas", loaded) == {loaded}
 
 
+@pytest.mark.parametrize("is_loaded", [True, False], ids=["loaded", "on the path"])
+def test_cublas_comes_from_the_wheels_beside_the_cuda_runtimes(wheels, tmp_path, is_loaded):
+    runtime = library(tmp_path / "app/nvidia/cuda_runtime/lib/libcudart.so.11.0")
+    lt = library(tmp_path / "app/nvidia/cublas/lib/libcublasLt.so.11")
+    path, loaded = ([], [runtime]) if is_loaded else ([runtime.parent], [])
+    assert opened(wheels, lt.name, "cublas", *loaded, path=path) == {lt}
+
+
 def test_a_bare_nvrtc_becomes_that_of_cudnns_cuda_with_its_builtins(wheels, tmp_path):
     other = library(tmp_path / "other/libnvrtc.so")
     names = ("libnvrtc.so.11.2", "libnvrtc-builtins.so.11.8")

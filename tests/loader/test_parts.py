@@ -116,7 +116,7 @@ def test_an_engine_that_only_cudnn_finds_to_be_of_another_release_is_named(tmp_p
     done = calls(shim(9), "finalize", "finalize", CUDNNSHIM_PATH=file.parent)
     assert answers(done) == {"finalize": "1002"}
     (message,) = done.stderr.splitlines()
-    assert "has a file of another release" in message
+    assert "has a file from another release" in message
     assert str(file) in message
 
 

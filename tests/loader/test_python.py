@@ -1,9 +1,12 @@
 """The cuDNN of the Python that is running is found, with no variable set."""
 
+import re
+
 import pytest
 from harness import (
     BASE_PYTHON,
     PACKAGES,
+    TOOL,
     answers,
     backend_folders,
     library,
@@ -58,6 +61,30 @@ def test_pythonpath_and_the_packages_of_a_loaded_extension_are_searched(tmp_path
     python = venv(tmp_path / "venv")
     assert used_by(python, PYTHONPATH=packages) == WHEEL
     assert used_by(python, library(packages / "framework/core.so")) == WHEEL
+
+
+@pytest.mark.parametrize("option", ["-I", "-BE", "-s"])
+@pytest.mark.parametrize("launcher", [[], [TOOL, "run", "--"]], ids=["alone", "run"])
+def test_what_an_option_hides_from_python_is_not_searched(tmp_path, option, launcher):
+    packages = tmp_path / (".local/" + PACKAGES if option == "-s" else "added")
+    add_wheel(packages)
+    variables = {"HOME": tmp_path, "PYTHONPATH": tmp_path / "added"}
+    name = "libcudnn.so.8" if launcher else shim(8)
+    script = f"import ctypes; assert ctypes.CDLL('{name}').cudnnGetVersion()"
+    for options, code in (([], 0), (["-X", "utf8", option], 1)):
+        done = run(*launcher, BASE_PYTHON, *options, "-c", script, check=False, **variables)
+        assert done.returncode == code
+
+
+@pytest.mark.parametrize(
+    "edit", [("^", "\ufeff"), ("(?m)^home.*", r"\g<0>/"), ("(?m)^include.*", ""), ("\n", "\r\n")]
+)
+def test_pyvenv_cfg_is_read_as_python_reads_it(tmp_path, edit):
+    python = venv(tmp_path / "venv", "--system-site-packages")
+    add_wheel(tmp_path / ".local" / PACKAGES)
+    settings = tmp_path / "venv/pyvenv.cfg"
+    settings.write_text(re.sub(*edit, settings.read_text()))
+    assert used_by(python, HOME=tmp_path) == WHEEL
 
 
 def test_a_conda_environment_that_is_not_activated_is_searched(tmp_path):

@@ -46,7 +46,7 @@ def test_files_that_are_not_cudnn_are_passed_over_with_their_reasons(client, pre
         "it is a copy of cudnnshim": (prefix / "lib/cudnnshim/v9/lib/libcudnn.so.9").read_bytes(),
         "it is not the main library": (BUILD / "linux/tests/fake_driver/libcuda.so.1").read_bytes(),
         "it is empty": b"",
-        "it is cut short": front[:5000],
+        "it is truncated": front[:5000],
         "it is a 32-bit library": front[:4] + b"\1" + front[5:],
         "libcudnn_graph.so.9 is not beside it": front,
     }
@@ -56,7 +56,7 @@ def test_files_that_are_not_cudnn_are_passed_over_with_their_reasons(client, pre
     done = client(9, [*(tmp_path / r for r in impostors), real(9) / "lib"], CUDNNSHIM_LOG="debug")
     assert backend_folders(done) == {real(9) / "lib"}
     for reason in impostors:
-        assert f"passed over {tmp_path / reason}/libcudnn.so.9: {reason}" in done.stderr
+        assert f"skipped {tmp_path / reason}/libcudnn.so.9: {reason}" in done.stderr
 
 
 @pytest.mark.releases
@@ -81,8 +81,12 @@ def test_with_no_cudnn_calls_fail_and_one_message_says_why(client, tmp_path, lev
         "text": "CUDNN_STATUS_NOT_INITIALIZED",
     }
     assert done.stderr.count("[cudnnshim]") == 1
-    for words in (f"looked in {tmp_path}", "too old for a program", "pip install"):
+    assert "`cudnnshim fix`" in done.stderr.splitlines()[0]
+    for words in ("too old for a program", "pip install"):
         assert words in done.stderr
+    assert "looked in" not in done.stderr
+    debug = client(level, CUDNNSHIM_PATH=tmp_path, CUDNNSHIM_LOG="debug").stderr
+    assert f"debug: looked in {tmp_path}" in debug
 
 
 def test_parts_are_enough_when_the_shim_has_replaced_their_front(tmp_path):

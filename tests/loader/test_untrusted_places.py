@@ -56,9 +56,9 @@ def test_a_cudnn_beside_us_in_a_folder_like_tmp_is_passed_over(tmp_path, planted
     index = ["program", "shim"].index(beside)
     words[index] = shutil.copy(words[index], folder)
 
-    assert f"passed over {file}: anyone could" in run(*words).stderr
+    assert f"skipped {file}: anyone could" in run(*words).stderr
     told = run(*words, CUDNN_PATH=CUDNN, CUDNNSHIM_LOG="info").stderr
-    assert f"info: passed over {file}" in told
+    assert f"info: skipped {file}" in told
     assert not planted.trace.exists()
 
     assert answers(run(*words, CUDNN_PATH=folder)) == {"cudnnGetVersion": "6021"}

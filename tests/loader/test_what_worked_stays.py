@@ -28,6 +28,7 @@ from harness import (
     windows_tool,
     wine,
 )
+from mock_gpu import cuda_12, mock_gpu
 
 USER = ROOT / "tests/clients/user.c"
 OLDER, NEWER = (real(name) / "lib" for name in ("9.20", 9))
@@ -52,7 +53,7 @@ def outcome(done):
 class Layout:
     """Two releases, one of them perhaps spread over two folders, and some ways to reach them."""
 
-    def __init__(self, seed, root):
+    def __init__(self, seed, root, cublas):
         self.random, self.root = random.Random(seed), root
         self.folders = [link_copy(each, root / each.parent.name) for each in (OLDER, NEWER)]
         self.random.shuffle(self.folders)
@@ -64,7 +65,8 @@ class Layout:
             for file in (root / NEWER.parent.name).glob(f"*{part}*"):
                 file.rename(extra / file.name)
             path.insert(0, extra)
-        self.variables = {"LD_LIBRARY_PATH": joined(*path), "CUDNN_PATH": self.folders[0]}
+        path += [*cuda_12(), cublas] if seed % 4 == 0 else [cublas]
+        self.variables = mock_gpu(path=path) | {"CUDNN_PATH": self.folders[0]}
         self.program, self.later = self.build(), self.random.choice([".", "/"])
 
     def some_folders(self):
@@ -98,13 +100,15 @@ class Layout:
         return outcome(done), done.stderr
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 20) for start in (0, 20, 40)], ids=str)
-def test_generated_layouts(prefix, tmp_path, seeds):
+@pytest.mark.parametrize(
+    "seeds", [range(12), pytest.param(range(12, 60), marks=pytest.mark.releases)], ids=str
+)
+def test_generated_layouts(prefix, tmp_path, cublas, seeds):
     working = 0
     for seed in seeds:
-        layout = Layout(seed, tmp_path / str(seed))
+        layout = Layout(seed, tmp_path / str(seed), cublas)
         alone = layout.outcome()
-        if alone[0][1].get("finalize") == "2000":
+        if alone[0][1].get("compute") == "0":
             working += 1
             assert layout.outcome(prefix / "bin/cudnnshim", "run", "--level", 9, "--") == alone, (
                 seed

@@ -13,6 +13,7 @@ from harness import (
     backend_folders,
     healthy,
     library,
+    link,
     link_copy,
     mapped,
     run,
@@ -72,7 +73,7 @@ def test_paths_may_have_quotes_spaces_and_accents(client, tmp_path):
         CUDNNSHIM_LOG_FILE=windows(log),
     )
     assert answers(done) == healthy(8907)
-    assert "Program Files é 日本" in log.read_text()
+    assert "Program Files é 日本" in log.read_text(encoding="utf-8")
 
 
 def test_with_no_cudnn_outside_the_working_folder_one_message_says_so(client):
@@ -133,9 +134,10 @@ def test_the_running_pythons_wheel_is_found(tmp_path):
     """With a stand-in for Python's DLL."""
     wheel = link_copy(NINE_DLLS, tmp_path / "Lib/site-packages/nvidia/cudnn/bin")
     (tmp_path / "pyvenv.cfg").write_text("home = C:\\Python312\n")
+    program = windows(tmp_path / "Scripts/python.exe").replace("\\", "/")
     source = f"""int Py_IsInitialized(void) {{ return 1; }}
         const char* Py_GetVersion(void) {{ return "3.12.1 (main)"; }}
-        const void* Py_GetProgramFullPath(void) {{ return L"Z:{tmp_path}/Scripts/python.exe"; }}"""
+        const void* Py_GetProgramFullPath(void) {{ return L"{program}"; }}"""
     python = dll(tmp_path / "python312.dll", source)
     assert backend_folders(calls(windows(python), shim_dll(9), "finalize", path=[NINE_DLLS])) == {
         wheel
@@ -157,7 +159,7 @@ def test_a_dll_of_another_release_is_named(tmp_path):
     (install / "cudnn_cnn64_9.dll").write_bytes(content)
     done = calls(shim_dll(9), "cudnnCnnVersionCheck", path=[install])
     assert answers(done) == {"cudnnCnnVersionCheck": "3000"}
-    assert "cudnn_cnn64_9.dll: it is of cuDNN 9.28.0" in done.stderr
+    assert "cudnn_cnn64_9.dll: it is from cuDNN 9.28.0" in done.stderr
 
 
 def test_the_gpu_decides_between_nvidias_dlls():
@@ -169,7 +171,7 @@ def test_the_gpu_decides_between_nvidias_dlls():
 
 def test_nvidias_8_front_reaches_9_through_the_parts_folder(windows_prefix, linked_for, tmp_path):
     root = windows_prefix / "lib/cudnnshim/v8"
-    (tmp_path / "cudnn64_8.dll").symlink_to(EIGHT_DLLS / "cudnn64_8.dll")
+    link(tmp_path / "cudnn64_8.dll", EIGHT_DLLS / "cudnn64_8.dll")
     done = wine(linked_for(8, MINGW), path=[tmp_path, root / "bin/parts", NINE_DLLS])
     assert (answers(done), done.stderr) == (healthy(8907), "")
     assert backend_folders(done) == {tmp_path, NINE_DLLS}

@@ -1,4 +1,4 @@
-"""Types the README's commands as a new user would, and compares what they print.
+"""Types the commands of the README and docs/fix.md as a user would, and compares their output.
 
 .ci/run has the other two: examples/run and tests/run.
 """
@@ -28,15 +28,14 @@ from harness import (
 from shipped import environment, git_url, package, venv_with
 
 pytestmark = pytest.mark.packages
-README = (ROOT / "README.md").read_text()
 
 
-def steps(prompt):
+def steps(page, prompt):
     """Each command after that prompt, with its output."""
-    blocks = re.findall(r"```console\n(.*?)```", README, re.DOTALL)
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     text = "".join(block for block in blocks if block.startswith(prompt))
     found = [each.split("\n", 1) for each in re.split(f"(?m)^{re.escape(prompt)}", text)[1:]]
-    assert found[0][0] == "pip install ."
+    assert any(command.startswith("cudnnshim fix") for command, _ in found)
     return found
 
 
@@ -51,14 +50,15 @@ def test_on_linux(tmp_path):
     whisper = venv_with(tmp_path / "whisper", "--no-deps", "-r", ROOT / ".ci/locks/ctranslate2.txt")
     wheels = tmp_path / "whisper" / PACKAGES / "nvidia"
     link_copy(real(9) / "lib", wheels / "cudnn/lib")
-    for name in ("cublas", "cublasLt"):
-        library(wheels / f"cublas/lib/lib{name}.so.12")
+    # The real cuBLAS links cuBLASLt too, and the README counts both among the added files.
+    light = library(wheels / "cublas/lib/libcublasLt.so.12")
+    library(light.with_name("libcublas.so.12"), "", "-Wl,--no-as-needed,-rpath,$ORIGIN", light)
     program = (whisper, ROOT / "tests/frameworks/programs/ctranslate2_calls.py")
     assert run(*program, check=False).returncode != 0
 
     user = {"PATH": f"{tools}/bin:{os.environ['PATH']}", "HOME": tmp_path}
     quickly = {"CMAKE_ARGS": "-DCMAKE_CXX_FLAGS_RELEASE=-O0", "timeout": 1800}
-    for command, shown in steps("$ "):
+    for command, shown in steps("README.md", "$ "):
         # pip's settings are in the real home folder.
         home = {"HOME": os.environ["HOME"]} if command.startswith("pip") else {}
         options = {"cwd": checkout, "check": "Not healthy" not in shown} | user | quickly | home
@@ -85,7 +85,7 @@ def test_on_windows(tmp_path, myapp):
     # Zig does not run under Wine, so pip is given what it has built on Linux.
     wine(environment("python-windows") / "python.exe", "-m", "venv", windows(tmp_path))
     wine(tmp_path / "Scripts/pip.exe", "install", "--no-index", windows(package("win_amd64.whl")))
-    for command, shown in steps("> ")[1:]:
+    for command, shown in steps("docs/fix.md", "> "):
         options = {"path": [tmp_path / "Scripts"], "check": "Not healthy" not in shown}
         expect(shown, wine("cmd", "/c", command, **options).stdout)
     assert answers(wine(app)) == healthy(8907)

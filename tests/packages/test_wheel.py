@@ -139,4 +139,4 @@ def test_activate_steps_aside_for_a_cudnn_with_a_function_that_it_lacks(python, 
 @pytest.mark.parametrize("level", ["3", "8.9", "'{}'"])
 def test_a_wrong_level_is_named(python, level):
     done = run(python, "-c", ACTIVATE.format(level), check=False)
-    assert done.stderr.endswith("from 4 to 9, and not " + level.strip("'") + "\n")
+    assert done.stderr.endswith("from 4 to 9, not " + level.strip("'") + "\n")

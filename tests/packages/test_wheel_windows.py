@@ -118,11 +118,12 @@ def test_install_needs_no_change_to_the_program(root):
     done = python(child, inherit + CALL, old, windows(root / "Lib/site-packages"))
     assert (answers(done), done.stderr) == (healthy(8907), "")
 
-    start = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"
-    in_use = python(root, start, windows(command), "uninstall", windows(root), check=False)
+    start = "import ctypes, subprocess, sys; ctypes.CDLL(sys.argv[1])\n"
+    start += "sys.exit(subprocess.call(sys.argv[2:]))"
+    in_use = python(root, start, old, windows(command), "uninstall", windows(root), check=False)
     assert (in_use.returncode, "close it and try again" in in_use.stderr) == (1, True)
-    assert "installed already" in wine(command, "install", windows(root)).stdout
+    assert "already installed" in wine(command, "install", windows(root)).stdout
 
     wine(command, "uninstall", windows(root))
-    assert not list(root.glob("Lib/site-packages/*.dll"))
+    assert not list(root.glob("Lib/site-packages/*.cudnnshim.*"))
     assert "Could not find module" in python(root, CALL, old, check=False).stderr

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <utility>
 
-#include "loader/loader.h"
+#include "loader/load/load.h"
 #include "loader/os/text.h"
 
 namespace cudnnshim::test {
@@ -47,7 +47,9 @@ std::string list(const int* values, int count) {
   return "[" + text + "]";
 }
 
-std::string type_name(cudnnDataType_t type) { return std::array{"f32", "f64", "f16"}.at(type); }
+std::string type_name(cudnnDataType_t type) {
+  return std::array{"f32", "f64", "f16", "i8", "i32", "i8x4"}.at(type);
+}
 
 using Row = std::array<int, 8>;
 

@@ -71,9 +71,8 @@ Convolution Cudnn::convolution(int pad, int stride, cudnnDataType_t compute) {
 
 Rnn Cudnn::rnn(cudnnHandle_t handle, int hidden, int layers, cudnnRNNMode_t cell,
                cudnnDirectionMode_t direction, cudnnDataType_t precision,
-               cudnnDropoutDescriptor_t dropout, cudnnRNNAlgo_t algo) {
+               cudnnDropoutDescriptor_t dropout, cudnnRNNAlgo_t algo, cudnnRNNInputMode_t input) {
   auto* made = create<Rnn>(cudnnCreateRNNDescriptor);
-  const auto input = CUDNN_LINEAR_INPUT;
   expect_success(level == 5 ? cudnnSetRNNDescriptor_L6(made, hidden, layers, dropout, input,
                                                        direction, cell, precision)
                             : cudnnSetRNNDescriptor_v6(handle, made, hidden, layers, dropout, input,

@@ -37,6 +37,7 @@ class Cudnn {
     Result operator()(Parameters... arguments) const {
       const auto call =
           reinterpret_cast<Result (*)(Parameters...)>(library->address(Function::info.name));
+      if (library->before_each_call != nullptr) library->before_each_call();
       if constexpr (std::is_same_v<Result, Status>) {
         const Status status = call(arguments...);
         if (status == CUDNN_STATUS_SUCCESS) library->succeeded.insert(Function::info.name);
@@ -69,11 +70,12 @@ class Cudnn {
   Convolution convolution(int pad, int stride, cudnnDataType_t compute = CUDNN_DATA_FLOAT);
   Rnn rnn(cudnnHandle_t handle, int hidden, int layers, cudnnRNNMode_t cell,
           cudnnDirectionMode_t direction, cudnnDataType_t precision = CUDNN_DATA_FLOAT,
-          cudnnDropoutDescriptor_t dropout = nullptr,
-          cudnnRNNAlgo_t algo = CUDNN_RNN_ALGO_STANDARD);
+          cudnnDropoutDescriptor_t dropout = nullptr, cudnnRNNAlgo_t algo = CUDNN_RNN_ALGO_STANDARD,
+          cudnnRNNInputMode_t input = CUDNN_LINEAR_INPUT);
 
   const int level;
   std::set<std::string_view> succeeded;
+  void (*before_each_call)() = nullptr;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define ENTRY(name) Call<fn::name> name{this};

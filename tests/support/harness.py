@@ -18,7 +18,10 @@ BASE_PYTHON = Path(sys.executable).resolve()
 PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
 EIGHT_DLLS, NINE_DLLS = (BUILD / f"cudnn/{major}-windows/bin" for major in (8, 9))
 WINE = {"WINEDEBUG": "-all", "WINEPREFIX": BUILD / "wine", "LC_ALL": "C.UTF-8"}
-MINGW = "x86_64-w64-mingw32-gcc-posix"
+# tests/windows/run.py runs tests on Windows itself.
+NATIVE = os.name == "nt"
+MINGW = "gcc" if NATIVE else "x86_64-w64-mingw32-gcc-posix"
+DLLTOOL = "dlltool" if NATIVE else "x86_64-w64-mingw32-dlltool"
 
 
 def real(name):
@@ -59,12 +62,12 @@ def answers(done):
 
 def mapped(done, word="cudnn"):
     """The files in the client's memory that have the word in their names."""
-    paths = re.findall(r"^mapped=(?:Z:)?(.*)$", done.stdout, re.MULTILINE)
+    paths = re.findall(f"^mapped={'' if NATIVE else '(?:Z:)?'}(.*)$", done.stdout, re.MULTILINE)
     return {file for path in paths if word in (file := Path(path.replace("\\", "/"))).name}
 
 
 def backend_folders(done):
-    return {file.parent for file in mapped(done) if "/lib/cudnnshim/" not in str(file)}
+    return {file.parent for file in mapped(done) if "/lib/cudnnshim/" not in file.as_posix()}
 
 
 def shim(level, build="linux"):
@@ -97,7 +100,7 @@ def venv(root, *flags):
 
 
 def windows(path):
-    return "Z:" + str(path).replace("/", "\\")
+    return ("" if NATIVE else "Z:") + str(path).replace("/", "\\")
 
 
 def shim_dll(level):
@@ -105,7 +108,13 @@ def shim_dll(level):
 
 
 def wine(*command, path=(), **options):
-    return run("wine", *command, WINEPATH=";".join(map(windows, path)), **WINE | options)
+    if not NATIVE:
+        return run("wine", *command, WINEPATH=";".join(map(windows, path)), **WINE | options)
+    # As under Wine: none of the machine's own tools, and one byte of the exit code.
+    system = Path(os.environ["SYSTEMROOT"], "System32")
+    done = run(*command, PATH=";".join(map(str, [*path, system])), **options)
+    done.returncode = done.returncode & 0xFF or int(done.returncode != 0)
+    return done
 
 
 def windows_tool(*words, **options):
@@ -114,22 +123,22 @@ def windows_tool(*words, **options):
 
 def build_client(file, level, *flags, front=None, compiler="cc"):
     """clients/linked.c, linked to a level's front, or to the one given."""
-    root = BUILD / f"{'linux' if compiler == 'cc' else 'windows'}/stage/lib/cudnnshim/v{level}"
+    build = BUILD / ("linux" if compiler == "cc" else "windows")
+    root = build / f"stage/lib/cudnnshim/v{level}"
     file.parent.mkdir(parents=True, exist_ok=True)
     # MinGW orders imports by their libraries' paths. "/." puts ours first wherever the checkout is.
-    link = [front] if front else [f"-L/.{root}/lib", "-lcudnn"]
-    run(compiler, CLIENT, f"-I{BUILD}/linux/generated/v{level}/include", *link, *flags, "-o", file)
+    linked = [front] if front else [f"-L{'' if NATIVE else '/.'}{root}/lib", "-lcudnn"]
+    run(compiler, CLIENT, f"-I{build}/generated/v{level}/include", *linked, *flags, "-o", file)
     return file
 
 
 def library(file, source="", *flags, compiler="cc"):
     """A stand-in library, built from C."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", suffix=".c") as text:
-        text.write(source)
-        text.flush()
+    with tempfile.TemporaryDirectory() as folder:
+        (text := Path(folder, "library.c")).write_text(source, encoding="utf-8")
         name = [f"-Wl,-soname,{file.name}"] if compiler == "cc" else []
-        run(compiler, "-shared", "-fPIC", text.name, *name, *flags, "-o", file)
+        run(compiler, "-shared", "-fPIC", text, *name, *flags, "-o", file)
     return file
 
 
@@ -142,12 +151,17 @@ def healthy(version, level=8):
     }
 
 
+def link(name, file):
+    """Wine hides a symbolic link from programs, and Windows would not."""
+    (name.hardlink_to if NATIVE else name.symlink_to)(file)
+
+
 def link_copy(source, target, without=()):
     """An install made of links to a real one's files."""
     target.mkdir(parents=True)
     for file in source.iterdir():
         if "cudnn" in file.name and not any(word in file.name for word in without):
-            (target / file.name).symlink_to(file)
+            link(target / file.name, file)
     return target
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import ROOT, answers, real, run
+from mock_gpu import DRIVER
 
 PROGRAM = ROOT / "tests/frameworks/programs/cupy_calls.py"
 
@@ -13,8 +14,7 @@ def python(with_shim):
 
 @pytest.fixture
 def driver(tmp_path):
-    stub = real("driver-stub") / "targets/x86_64-linux/lib/stubs/libcuda.so"
-    (tmp_path / "libcuda.so.1").symlink_to(stub)
+    (tmp_path / "libcuda.so.1").symlink_to(DRIVER / "libcuda.so.1")
     return tmp_path
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, joined, link_copy, real, run, tool
+from mock_gpu import logged
 from shipped import environment, package
 
 PROGRAM = ROOT / "tests/frameworks/programs/loads_cuda.py"
@@ -89,20 +90,28 @@ def make():
         yield made
 
 
-UNREACHED = pytest.mark.parametrize(
-    ("framework", "source", "cuda"),
-    [
-        *(("onnxruntime", cuda, cuda) for cuda in (11, 12, 13)),
-        *(("ctranslate2", source, 12) for source in (11, 12, 13)),
-        ("paddle", 11, 11),
-        ("cupy", 12, 12),
-    ],
-)
+IN_NEED = [
+    *(("onnxruntime", cuda, cuda) for cuda in (11, 12, 13)),
+    *(("ctranslate2", source, 12) for source in (11, 12, 13)),
+    ("paddle", 11, 11),
+]
+FAILING = pytest.mark.parametrize(("framework", "source", "cuda"), IN_NEED)
+# That CuPy does not reach cuDNN is only a note.
+UNREACHED = pytest.mark.parametrize(("framework", "source", "cuda"), [*IN_NEED, ("cupy", 12, 12)])
 
 
-@UNREACHED
+@FAILING
 def test_fix_gives_it_the_wheels_that_it_does_not_reach(make, framework, source, cuda):
     make(framework, source, cuda).repair()
+
+
+@pytest.mark.parametrize("source", [11, 12])
+def test_ctranslate2_then_finds_them_by_itself(make, source):
+    env = make("ctranslate2", source, 12)
+    env.fix()
+    cases = PROGRAM.with_name("ctranslate2_cases.py")
+    said = logged(env.root / "bin/python", "-B", cases, "/float32/batch=1").stdout
+    assert "case convolution/float32/batch=1 ok" in said
 
 
 @UNREACHED
@@ -131,9 +140,11 @@ def test_fix_fetches_what_is_lacking(make, framework, fault):
     env.repair()
 
 
-@UNREACHED
+@FAILING
 def test_so_do_the_doctors_commands(make, framework, source, cuda):
     env = make(framework, source, cuda)
+    if cuda == 12:
+        env.take_cudnn(9)  # For its own 9.10.2, which computes wrongly, they would fetch another.
     fixes = env.compare("fails")
     assert not any(" pip " in fix for fix in fixes)
     env.compare("works", "".join(f"{fix} >&2 && " for fix in fixes))

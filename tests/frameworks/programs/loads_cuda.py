@@ -15,23 +15,33 @@ def folder_of(package):
     return Path(importlib.util.find_spec(package).origin).parent
 
 
+def open_for(client, name):
+    """Looks first in the client's own search path, as a call from the client would."""
+    listing = subprocess.check_output(["readelf", "-d", client], text=True)
+    for folder in ":".join(re.findall(r"R\w*PATH.*\[(.*)\]", listing)).split(":"):
+        file = Path(folder.replace("$ORIGIN", str(client.parent)), name)
+        if file.exists():
+            return ctypes.CDLL(file)
+    return ctypes.CDLL(name)
+
+
 def onnxruntime():
     import onnxruntime
 
+    provider = folder_of("onnxruntime") / "capi/libonnxruntime_providers_cuda.so"
     if onnxruntime.__version__.startswith("1.18."):
         # Without a GPU its provider crashes as soon as all is loaded, so this does the loading.
-        provider = folder_of("onnxruntime") / "capi/libonnxruntime_providers_cuda.so"
         listing = subprocess.check_output(["readelf", "-d", provider], text=True)
         for name in re.findall(r"NEEDED.*\[(.*)\]", listing):
-            ctypes.CDLL(name)
+            open_for(provider, name)
         return
     model = folder_of("onnxruntime") / "datasets/mul_1.onnx"
     onnxruntime.InferenceSession(model, providers=["CUDAExecutionProvider"])
     if not hasattr(onnxruntime, "preload_dlls"):
         return
     # The newest opens these only once it has a GPU, and has no path of its own.
-    ctypes.CDLL("libcufft.so.12")
-    assert ctypes.CDLL("libcudnn.so.9").cudnnGetVersion() > 0
+    open_for(provider, "libcufft.so.12")
+    assert open_for(provider, "libcudnn.so.9").cudnnGetVersion() > 0
 
 
 def ctranslate2():
@@ -39,7 +49,8 @@ def ctranslate2():
 
     for front in folder_of("ctranslate2").parent.glob("ctranslate2.libs/libcudnn-*[0-9]"):
         assert ctypes.CDLL(front).cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())) == 0
-    ctypes.CDLL("libcublas.so.12")  # As it does once it has a GPU.
+    (own,) = folder_of("ctranslate2").parent.glob("ctranslate2.libs/libctranslate2*[0-9]")
+    open_for(own, "libcublas.so.12")  # As it does once it has a GPU.
 
 
 def tensorflow():

@@ -1,5 +1,6 @@
 """What the tests of `install` share."""
 
+import json
 import os
 
 from harness import library
@@ -41,11 +42,35 @@ def saboteur(folder, *flags):
     return library(folder / "saboteur.so", SABOTEUR, *flags)
 
 
+def fingerprint(contents):
+    fnv = 0xCBF29CE484222325
+    for byte in contents:
+        fnv = (fnv ^ byte) * 0x100000001B3 % 2**64
+    return f"{len(contents)}:{fnv}"
+
+
+def as_symbolic_link(root, file, source):
+    """Turns a library that was installed into what earlier releases placed and recorded."""
+    file.unlink()
+    file.symlink_to(source)
+    for record in (root / RECORD, file.with_name(f".{file.name}.cudnnshim-receipt")):
+        noted = json.loads(record.read_text())
+        for each in noted["files"]:
+            if each["file"].endswith(file.name):
+                each["fingerprint"] = "link:" + fingerprint(bytes(source))
+        record.write_text(json.dumps(noted))
+
+
+def contents_of(file):
+    """A large one is real cuDNN or cuBLAS, which would take seconds to read."""
+    facts = file.stat()
+    is_large = facts.st_size > 50 << 20
+    return facts.st_mode, (facts.st_size, facts.st_mtime_ns) if is_large else file.read_bytes()
+
+
 def snapshot(folder):
     return {
-        file.relative_to(folder): (
-            os.readlink(file) if file.is_symlink() else (file.stat().st_mode, file.read_bytes())
-        )
+        file.relative_to(folder): os.readlink(file) if file.is_symlink() else contents_of(file)
         for file in folder.rglob("*")
         if file.is_symlink() or file.is_file()
     }

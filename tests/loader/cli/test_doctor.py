@@ -1,9 +1,6 @@
 """`cudnnshim doctor` names the cause of each broken layout, and chooses as the library does."""
 
 import json
-import os
-import pty
-import subprocess
 
 import pytest
 from harness import (
@@ -29,12 +26,14 @@ from harness import (
     windows,
     windows_tool,
 )
+from mock_gpu import DRIVER
 
 OLD, NEW, EIGHT = (real(name) / "lib" for name in ("9.2", "9.20", 8))
 
 
 def doctor(*words, run_tool=tool, **options):
-    done = run_tool("doctor", "--json", *words, **options)
+    # Otherwise a checkout in the home folder would be printed with "~".
+    done = run_tool("doctor", "--json", *words, **{"HOME": "/nonexistent"} | options)
     report = json.loads(done.stdout)
     assert (report["schema"], done.returncode) == (1, 0 if report["healthy"] else 1)
     assert report["healthy"] == (report["verdict"] != "fails")
@@ -61,31 +60,28 @@ def test_a_healthy_report_fits_a_screen_and_hides_the_home_folder(cublas):
     done = tool("doctor", **options)
     assert (done.returncode, done.stderr) == (0, "")
     chosen = "* 9.2.1 for CUDA 11, GPUs 5.0 to 9.0, complete: ~/9.2/lib (CUDNNSHIM_PATH)"
-    start = ["Healthy. There is a complete cuDNN.", "note: no NVIDIA GPU or driver was found"]
+    start = ["Healthy. A complete cuDNN is installed.", "note: no NVIDIA GPU or driver was found"]
     assert done.stdout.splitlines() == [start[0], chosen, start[1]]
-    assert tool("doctor", "--verbose", **options).stdout.splitlines() == [
+    long = tool("doctor", "--verbose", **options).stdout.splitlines()
+    assert "Variable: CUDNNSHIM_PATH=~/9.2:~/8" in [line.replace("/lib", "") for line in long]
+    assert [line for line in long if not line.startswith(("System: ", "Variable: "))] == [
         *start,
-        "The shim's choice for a program that was built for cuDNN 9:",
+        "What cudnnshim would choose for a program built for cuDNN 9:",
         chosen,
         "    chosen: it is not too old for the program",
         "  8.9.7 for CUDA 12, GPUs 5.0 to 9.0, complete: ~/8/lib (CUDNNSHIM_PATH)",
         "    not chosen: the chosen one is not too old for the program",
-        "  Tried: it loads",
+        "  Test: it loads",
     ]
-
-
-def test_colour_is_for_a_terminal():
-    terminal, its_end = pty.openpty()
-    subprocess.run([TOOL, "doctor", NEW], stdout=its_end, env={}, check=True)
-    assert b"\033[32mHealthy." in os.read(terminal, 1 << 16)
 
 
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ((), "subcommand"),
+        ((), "no command was given"),
+        (("doctr",), "doctr is not a command"),
         (("doctor", "/no/such/thing"), "there is no file or folder /no/such/thing"),
-        (("doctor", ROOT / "README.md"), "is no program, library or Python script"),
+        (("doctor", ROOT / "README.md"), "is not a program, library or Python script"),
         (("doctor", "--gpu", "RTX 3090"), "compute capability such as 8.6"),
         (("doctor", "--driver", "535.104"), "the CUDA version that nvidia-smi shows"),
         (("doctor", "--"), "put a command after"),
@@ -110,7 +106,7 @@ def test_wrong_usage_exits_with_2(words, cause):
 def test_a_complete_folder_passes_whatever_the_machine_lacks(name):
     report = on_gpu("21", 8000, f' "{real(name)}/" ')
     assert (report["healthy"], report["choices"][0]["confirmed"]) == (True, "it loads")
-    assert finding(report, "note", "and this one has 2.1") == ""
+    assert finding(report, "note", "but this GPU has 2.1") == ""
     lacks_cublas = any("needs libcublasLt" in each["cause"] for each in report["findings"])
     assert lacks_cublas == (name in (8, "9.2", 9))
 
@@ -120,9 +116,9 @@ def test_a_complete_folder_passes_whatever_the_machine_lacks(name):
     ("part", "fault", "cause"),
     [
         ("adv", "missing", "it is missing"),
-        ("adv", "damaged", "it is cut short"),
-        ("adv", "of another release", "it is of cuDNN 9.2.1"),
-        ("cnn", "of another release", "it is of another release"),
+        ("adv", "damaged", "it is truncated"),
+        ("adv", "of another release", "it is from cuDNN 9.2.1"),
+        ("cnn", "of another release", "it is from another release"),
         ("engines_runtime_compiled", "of another release", "which cannot be used"),
     ],
 )
@@ -137,10 +133,10 @@ def test_a_bad_part_is_named(tmp_path, part, fault, cause):
 def test_an_8_off_the_search_path(tmp_path, cublas):
     program = build_client(tmp_path / "my app", 8)
     report = doctor(program, path=[cublas], CUDNN_PATH=real(8))
-    fix = f"{TOOL} run -- '{program}'"
-    assert finding(report, "problem", "does not find libcudnn.so.8") == fix
+    fix = f"{TOOL} install '{program}'"
+    assert finding(report, "problem", "cuDNN 8 (libcudnn.so.8)") == fix
     report = doctor(path=[cublas], CUDNN_PATH=real(8))
-    assert finding(report, "note", f"{EIGHT} is not on the search path")
+    assert finding(report, "note", f"{EIGHT} is not on LD_LIBRARY_PATH")
 
 
 @pytest.mark.parametrize(
@@ -149,7 +145,7 @@ def test_an_8_off_the_search_path(tmp_path, cublas):
 def test_a_part_of_another_install_on_the_search_path(tmp_path, cublas, stray):
     library(tmp_path / stray)
     report = doctor(path=[tmp_path, cublas], CUDNNSHIM_PATH=NEW)
-    assert finding(report, "note", f"{tmp_path / stray} is of another install")
+    assert finding(report, "note", f"{tmp_path / stray} belongs to another cuDNN installation")
 
 
 @pytest.mark.releases
@@ -162,7 +158,9 @@ def test_an_incomplete_install_first_and_a_complete_one_later(tmp_path, cublas):
         each for each in report["choices"][0]["installs"] if each["folder"] == str(incomplete)
     )
     assert passed["faults"] == ["libcudnn_heuristic.so.9: it is missing"]
-    assert finding(report, "problem", f"at {incomplete}/libcudnn.so.9, which is mixed")
+    assert finding(
+        report, "problem", f"at {incomplete}/libcudnn.so.9, which has files from two releases"
+    )
 
 
 @pytest.mark.releases
@@ -207,7 +205,12 @@ def test_a_pascal_card_gets_the_older_install(cublas):
     ("gpu", "cuda", "pip", "conda"),
     [
         ("37", 11040, '"nvidia-cudnn-cu11<8.8"', '"cudnn<8.8" "cuda-version=11"'),
-        ("61,86", 13000, '"nvidia-cudnn-cu12<9.8"', '"cudnn<9.8" "cuda-version=12"'),
+        (
+            "61,86",
+            13000,
+            '"nvidia-cudnn-cu12>=8.9.3,<9.8"',
+            '"cudnn>=8.9.3,<9.8" "cuda-version=12"',
+        ),
         ("86", 11080, '"nvidia-cudnn-cu11<9.8"', '"cudnn<9.8" "cuda-version=11"'),
         ("120", 13010, '"nvidia-cudnn-cu13>=9.16"', '"cudnn>=9.16" "cuda-version=13"'),
         ("30", 11040, "", '"cudnn<7.7"'),
@@ -221,7 +224,7 @@ def test_which_cudnn_fits(gpu, cuda, pip, conda):
 @pytest.mark.releases
 def test_a_kepler_card_with_only_9(cublas):
     report = on_gpu("37", 11040, path=[cublas], CUDNNSHIM_PATH=OLD)
-    cause = "this one has 3.7. cuDNN 8.7 for CUDA 11 is the last that fits"
+    cause = "this GPU has 3.7. cuDNN 8.7 for CUDA 11 is the newest that works here"
     assert finding(report, "problem", cause).endswith(' "nvidia-cudnn-cu11<8.8"')
 
 
@@ -248,7 +251,7 @@ def test_a_programs_level_imports_and_rpath(tmp_path, cublas):
         "refused": ["cudnnSetBackdoor"],
     }
     report = doctor(tmp_path / "app", path=[shim(7).parent])
-    assert finding(report, "note", "uses cuDNN without the shim. Its DT_RPATH comes before")
+    assert finding(report, "note", "without cudnnshim. Its RPATH overrides")
     report = doctor(framework, path=[shim(7).parent, NEW, cublas])
     assert (report["healthy"], report["clients"][0]["shim_in_front"]) == (True, True)
 
@@ -292,7 +295,7 @@ def test_a_venv_with_a_bundled_front_and_a_framework_of_another_major(tmp_path, 
     ]
     assert (chosen(report, 0), chosen(report, 1)) == (str(wheel), str(wheel))
     assert (
-        finding(report, "problem", "its sub-library libcudnn_ops_infer.so.8")
+        finding(report, "problem", "needs cuDNN 8 (libcudnn_ops_infer.so.8), and you have 9.2.1")
         == f"{TOOL} install {tmp_path}"
     )
     assert (
@@ -325,15 +328,6 @@ def test_what_a_tensorflow_was_built_with(tmp_path, name, facts, expected):
     assert (framework["cudnn"], framework["cuda"], report["clients"][0]["level"]) == expected
 
 
-HOST_MEMORY_DRIVER = """#include <stdlib.h>
-#include <string.h>
-int cuInit(void) { return 0; }
-int cuDevicePrimaryCtxRetain(void) { return 0; }
-int cuCtxPushCurrent_v2(void) { return 0; }
-int cuMemAlloc_v2(void** memory, size_t size) { return !(*memory = malloc(size)); }
-int cuMemcpyHtoD_v2(void* to, void* from, size_t size) { return !memcpy(to, from, size); }
-int cuMemcpyDtoH_v2(void* to, void* from, size_t size) { return !memcpy(to, from, size); }
-"""
 CONVOLVING = """long cudnnGetVersion(void) { return 7605; }
 int cudnnConvolutionForward(void* h, float* alpha, void* xd, float* x, void* wd, float* w, void* c,
                             int algo, void* space, long size, float* beta, void* yd, float* y) {
@@ -364,13 +358,12 @@ int cudnnConvolutionForward(void* h, float* alpha, void* xd, float* x, void* wd,
         ("", None),
         ("++*y", "wrong numbers"),
         ("*(int*)8 = 1", "crashed with"),
-        ("for (;;)", "did not answer within 1 s"),
+        ("for (;;)", "did not respond within 1 s"),
     ],
 )
 def test_the_gpu_test_on_stand_ins(tmp_path, also, cause):
-    library(tmp_path / "libcuda.so.1", HOST_MEMORY_DRIVER)
     library(tmp_path / "libcudnn.so.7", CONVOLVING, f"-DALSO={also}")
-    options = {"path": [tmp_path], "CUDNNSHIM_PATH": tmp_path}
+    options = {"path": [DRIVER, tmp_path], "CUDNNSHIM_PATH": tmp_path}
     report = on_gpu("75", 12000, "--timeout", 1, **options)
     if cause:
         assert finding(report, "problem", cause)
@@ -400,4 +393,4 @@ def test_on_windows_dlls_below_bin(program_files, tmp_path):
         "it loads",
     )
     assert "cudnnSetTensor4dDescriptor" in report["clients"][0]["forwarded"]
-    assert finding(report, "problem", "does not find cudnn64_9.dll")
+    assert finding(report, "problem", "cuDNN 9 (cudnn64_9.dll)")

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -57,7 +58,10 @@ class Environment:
     def works(self):
         runs = {8907: self.use("translate"), 7605: self.use("old")}
         return all(
-            (answers(done), backend_folders(done) - {self.front.parent, self.packages})
+            (
+                answers(done),
+                backend_folders(done) - {self.front.parent, self.packages / "cudnnshim.libs"},
+            )
             == (healthy(version), {NEW})
             for version, done in runs.items()
         )
@@ -73,18 +77,18 @@ def test_install_is_idempotent_and_uninstall_restores_every_byte(environment, tm
     before = snapshot(tmp_path)
     assert environment.use("translate").returncode != 0
     plan = tool("install", "--dry-run", environment.root, check=True).stdout
-    assert (
-        f"would replace {environment.front.relative_to(environment.root)} (the shim, as cuDNN 8)"
-        in plan
-    )
+    front = environment.front.relative_to(environment.root)
+    assert f"would replace {front} (cudnnshim, standing in for cuDNN 8)" in plan
     assert snapshot(tmp_path) == before
 
-    assert tool("install", environment.python, check=True).stdout == plan.replace("would ", "")
+    done = tool("install", environment.python, check=True).stdout
+    planned = re.sub(r"would (\w+?)e? ", r"\1ed ", plan)
+    assert done.splitlines()[:-1] == planned.splitlines()[:-1]
     assert environment.works()
     assert tool("doctor", environment.root, path=[cublas]).returncode == 0
     installed = snapshot(tmp_path)
     assert installed[Path("cached")] == before[Path("cached")]
-    assert "installed already" in tool("install", f"{environment.root}/", check=True).stdout
+    assert "already installed" in tool("install", f"{environment.root}/", check=True).stdout
     tool("uninstall", "--dry-run", environment.root, check=True)
     assert snapshot(tmp_path) == installed
 
@@ -100,7 +104,7 @@ def test_an_upgrade_is_noticed_and_kept(environment, cublas):
     environment.front.unlink()
     environment.front.write_bytes(upgraded)
     report = tool("doctor", environment.root, path=[cublas])
-    assert (report.returncode, "as by an upgrade" in report.stdout) == (1, True)
+    assert (report.returncode, "probably by an upgrade" in report.stdout) == (1, True)
 
     tool("install", environment.root, check=True)
     assert environment.works()
@@ -155,9 +159,11 @@ def test_a_folder_that_is_a_link_out_of_the_target_is_not_written_to(tmp_path):
     build_client(tmp_path / "app/app", 8, "-Wl,-rpath,$ORIGIN/lib")
     (tmp_path / "app/lib").symlink_to(cache)
     before = snapshot(tmp_path)
-    done = tool("install", tmp_path / "app")
-    assert (done.returncode, "start it with `cudnnshim run`" in done.stderr) == (1, True)
-    assert snapshot(tmp_path) == before
+    tool("install", tmp_path / "app", check=True)
+    assert answers(run(tmp_path / "app/app", CUDNNSHIM_TRACE=1)) == healthy(8907)
+    assert {
+        file for file in snapshot(tmp_path) if file not in before and file.parts[0] != "app"
+    } == set()
 
 
 def test_a_record_of_format_1_is_read_and_others_are_refused(tmp_path):
@@ -171,7 +177,7 @@ def test_a_record_of_format_1_is_read_and_others_are_refused(tmp_path):
     }
     record = {"format": 1, "complete": True, "files": [placed]}
     for change, cause in (
-        ({"format": 3}, "a later cudnnshim"),
+        ({"format": 4}, "a later cudnnshim"),
         ({"files": [placed | {"file": "../x"}]}, "outside the target"),
     ):
         (tmp_path / RECORD).write_text(json.dumps(record | change))

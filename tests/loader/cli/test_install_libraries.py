@@ -36,7 +36,7 @@ def test_only_the_python_that_comes_to_the_client_loads_its_companions(user):
     moved = (user.home / "env").rename(user.home / "moved")
     done = user.run(moved / "bin/python", "-B", "-c", f"import net.net; {MAPS}", check=True)
     assert "libcudart" in done.stdout
-    assert "installed already" in install(user, moved).stdout
+    assert "already installed" in install(user, moved).stdout
     moved.rename(user.home / "env")
     user.run(TOOL, "uninstall", python, check=True)
     assert snapshot(user.home) == before
@@ -70,7 +70,7 @@ def test_the_other_names_of_cudnn(user, is_python, backend, binding):
     assert user.run(*command).returncode != 0
     install(user, command[0], CUDNN_PATH=named)
     assert user.run(*command).returncode == 0
-    assert "installed already" in install(user, command[0], CUDNN_PATH=named).stdout
+    assert "already installed" in install(user, command[0], CUDNN_PATH=named).stdout
     report = json.loads(user.run(TOOL, "doctor", "--json", command[0]).stdout)
     assert (report["verdict"], [each["level"] for each in report["clients"]]) == ("works", [8])
 
@@ -82,11 +82,11 @@ def test_parts_that_only_a_variable_found_at_the_install(user):
     KIT.put_cudnn(OLD_NINE, module)
     put(KIT.companion("cublasLt", 11), module)
     install(user, command[0], LD_LIBRARY_PATH=module)
-    for path, used in ((module, module), ("", wheel)):
+    for path in (module, ""):
         script = f"import ctypes, sys; assert ctypes.CDLL(sys.argv[1]).work() == 0; {MAPS}"
         maps = user.run(*command[:3], script, command[-1], LD_LIBRARY_PATH=path, check=True).stdout
         assert {line.split(None, 5)[5] for line in maps.splitlines() if "_graph" in line} == {
-            f"{used}/libcudnn_graph.so.9"
+            f"{wheel}/libcudnn_graph.so.9"
         }
 
 
@@ -113,13 +113,13 @@ def test_it_remembers_the_cudnn_that_it_was_told_until_that_is_gone(user, how):
         (["--cudnn", "told/"], {}) if how == "option" else ([], {"CUDNNSHIM_PATH": told})
     )
     install(user, *words, program, **variables)
-    assert "installed already" in install(user, program.parent).stdout
+    assert "already installed" in install(user, program.parent).stdout
 
     def used(**variables):
         report = json.loads(user.run(TOOL, "doctor", "--json", program, **variables).stdout)
         folder = report["today"][0]["cudnn"].replace("~", str(user.home))
         said = user.run(program, CUDNNSHIM_LOG="info", check=True, **variables).stderr
-        assert f"at {folder}/libcudnn.so.9" in said.splitlines()[0]
+        assert f"at {folder}/libcudnn.so.9" in said.split("runs on")[1].splitlines()[0]
         return folder
 
     assert (used(), used(CUDNNSHIM_PATH=own)) == (str(told), str(own))
@@ -129,7 +129,7 @@ def test_it_remembers_the_cudnn_that_it_was_told_until_that_is_gone(user, how):
 
 def test_a_folder_with_no_cudnn_is_not_remembered(user):
     done = user.run(TOOL, "install", "--cudnn", ".", user.program(NINE))
-    assert (done.returncode, "has no cuDNN for a program" in done.stderr) == (1, True)
+    assert (done.returncode, "has no cuDNN that can run a program" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("below", ["", "lib", "lib/libcudnn.so.9"])
@@ -153,7 +153,7 @@ def test_two_programs_of_one_folder_named_one_by_one(user):
     for program in (first, second):
         install(user, program, CUDNN_PATH=put_all(NINE, user.home / "named"))
     assert [user.run(program).returncode for program in (first, second)] == [0, 0]
-    assert json.loads((user.home / "app" / RECORD).read_text())["format"] == 2
+    assert json.loads((user.home / "app" / RECORD).read_text())["format"] == 3
     user.run(TOOL, "uninstall", "app", check=True)
     assert [each.name for each in (user.home / "app").iterdir()] == ["bin"]
 
@@ -184,4 +184,4 @@ def test_a_program_in_everyones_folder_gets_nothing_beside_it(user):
     program = user.program(NINE, own_path="$ORIGIN")
     program.parent.chmod(0o1777)
     done = user.run(TOOL, "install", program)
-    assert (done.returncode, "`cudnnshim run`" in done.stderr) == (1, True)
+    assert (done.returncode, "`cudnnshim run -- COMMAND`" in done.stderr) == (1, True)

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, library, run, shim, tool, venv
-from install_tools import RECORD, saboteur, snapshot
+from install_tools import RECORD, fingerprint, saboteur, snapshot
 
 FRONT = "libcudnn.so.7"
 
@@ -144,7 +144,8 @@ def test_a_backup_goes_with_its_package_but_not_with_our_copy(parts, tmp_path, m
     package.front.unlink()
     (package.listing if manager else package.folder / "client.so").unlink()
     succeed("uninstall", tmp_path)
-    assert [file.name for file in package.folder.iterdir()] == (["client.so"] if manager else [])
+    # With no word of a package, nothing shows that the original is no longer wanted.
+    assert [file.name for file in package.folder.iterdir()] == ["client.so" if manager else FRONT]
 
 
 @pytest.mark.parametrize("command", ["install", "install again", "uninstall"])
@@ -201,7 +202,7 @@ def test_what_is_added_is_readable_whatever_the_umask(parts, tmp_path):
     added = {
         file.name: mode for file, (mode, _) in snapshot(tmp_path).items() if file not in before
     }
-    assert {RECORD, FRONT, "cudnnshim-v7.pth"} <= added.keys()
+    assert {RECORD, FRONT, "client.so.before-cudnnshim"} <= added.keys()
     assert {mode & 0o666 for mode in added.values()} == {0o644}
 
 
@@ -209,7 +210,7 @@ def test_a_folder_whose_name_is_not_utf_8(app):
     (app / "b").rename(app / os.fsdecode(b"caf\xe9"))
     before = snapshot(app)
     succeed("install", app)
-    assert "installed already" in succeed("install", app)
+    assert "already installed" in succeed("install", app)
     succeed("uninstall", app)
     assert snapshot(app) == before
 
@@ -227,10 +228,7 @@ def as_release_0_1_installs(root, packages, own_front):
         (packages / "cudnnshim-v7.pth", line.encode()),
     ):
         file.write_bytes(contents)
-        fnv = 0xCBF29CE484222325
-        for byte in contents:
-            fnv = (fnv ^ byte) * 0x100000001B3 % 2**64
-        placed = {"file": str(file.relative_to(root)), "fingerprint": f"{len(contents)}:{fnv}"}
+        placed = {"file": str(file.relative_to(root)), "fingerprint": fingerprint(contents)}
         files.append(placed | {"level": 7 * (file.name == FRONT), "replaces": file == own_front})
     return json.dumps({"format": 1, "complete": True, "files": files})
 

@@ -123,13 +123,13 @@ class Sequence:
         self.front(which).write_bytes(self.newest[which])
 
     def a_copy_of_ours(self):
-        """It may have been edited."""
-        ours = [
-            which
-            for which in (0, 1)
-            if self.front(which).exists() and self.front(which).read_bytes() != self.newest[which]
-        ]
-        return self.random.choice(ours) if ours else None
+        """It may have been edited. Kills and races leave none by chance, and then one is made."""
+        which = self.random.randrange(2)
+        front = self.front(which)
+        if not front.exists() or front.read_bytes() == self.newest[which]:
+            self.expect_success((self.kit.commands[0], "install", self.root))
+        self.forget_edit(which)
+        return front
 
     def command(self):
         words = self.any_command()
@@ -158,19 +158,15 @@ class Sequence:
         self.put_original(which)
 
     def edit(self):
-        if (which := self.a_copy_of_ours()) is not None:
-            self.forget_edit(which)
-            kept = self.random.choice([len(self.kit.shim), 100])
-            edited = self.kit.shim[:kept] + self.random.randbytes(8)
-            self.front(which).write_bytes(edited)
-            self.edits.add(edited)
-            self.seen["edited"] += 1
+        edited = self.kit.shim[: self.random.choice([len(self.kit.shim), 100])]
+        edited += self.random.randbytes(8)
+        self.a_copy_of_ours().write_bytes(edited)
+        self.edits.add(edited)
+        self.seen["edited"] += 1
 
     def delete_our_copy(self):
-        if (which := self.a_copy_of_ours()) is not None:
-            self.forget_edit(which)
-            self.front(which).unlink()
-            self.seen["deleted"] += 1
+        self.a_copy_of_ours().unlink()
+        self.seen["deleted"] += 1
 
     def spoil_records(self):
         for record in sorted(self.root.rglob(RECORD)):

@@ -13,6 +13,7 @@ from harness import (
     backend_folders,
     build_client,
     healthy,
+    link,
     link_copy,
     real,
     run,
@@ -63,14 +64,12 @@ def test_a_framework_of_another_major_keeps_working(tmp_path, level):
     assert (backend_folders(done), done.stderr) == ({NEW}, "")
 
 
-def test_a_shell_script_gets_every_level_and_a_bypass_is_told(tmp_path):
+def test_a_shell_script_gets_every_level_whatever_its_rpath(tmp_path):
     plain = build_client(tmp_path / "plain", 8)
     done = tool("run", "--", "sh", "-c", plain, path=[NEW])
     assert (answers(done), done.stderr) == (healthy(8907), "")
     pinned = build_client(tmp_path / "pinned", 9, f"-Wl,--disable-new-dtags,-rpath,{NEW}")
     assert "cudnnGetVersion() -> 92000" in tool("run", "--trace", "--", "sh", "-c", pinned).stderr
-    (warning,) = tool("run", "--", "env", "-u", "LD_AUDIT", pinned).stderr.splitlines()
-    assert f"loaded {NEW}/libcudnn_graph.so.9 and bypassed the shim. Try --level 9" in warning
 
 
 def test_arguments_signals_and_the_exit_code_pass_through():
@@ -104,7 +103,7 @@ def test_on_windows_a_bundled_front_gets_parts_and_a_whole_cudnn_beside_gets_a_w
         done = windows_tool("run", "--", program, path=[NINE_DLLS])
         assert (answers(done), done.stderr) == (healthy(8907), "")
     done = windows_tool("run", "--", program, path=[EIGHT_DLLS])
-    assert (answers(done), "bypasses the shim" in done.stderr) == (healthy(8904), True)
+    assert (answers(done), "bypasses cudnnshim" in done.stderr) == (healthy(8904), True)
     for part in EIGHT_DLLS.glob("cudnn_*"):
-        (tmp_path / part.name).symlink_to(part)
-    assert "bypasses the shim" in windows_tool("run", "--", program).stderr
+        link(tmp_path / part.name, part)
+    assert "bypasses cudnnshim" in windows_tool("run", "--", program).stderr

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -155,7 +156,7 @@ def test_a_grandchild_that_needs_a_newer_function_runs_as_it_does_alone(tmp_path
     front = library(tmp_path / "new/libcudnn.so.9", code)
     app = program(tmp_path / "app", "cudnnBrandNew()", front, f"-Wl,-rpath,{front.parent}")
     done = tool("run", "--", "sh", "-c", "$HIDDEN", HIDDEN=app)
-    assert (done.returncode, "has cudnnBrandNew" in done.stderr) == (0, True)
+    assert (done.returncode, "needs cudnnBrandNew" in done.stderr) == (0, True)
 
 
 def test_the_process_sees_no_child_and_no_file_of_ours(tmp_path):
@@ -246,19 +247,27 @@ def has_all_that_it_needs(set_up):
             and {facts[place], facts[f"{name}'s cuBLAS"]} <= set(searched)
         )
 
+    # A whole cuDNN that the program finds by itself is kept, since not every call needs cuBLAS.
+    it, other = facts["it"], facts.get("other")
+    keeps_one_without_cublas = (
+        (it.major, facts["cuDNN"], facts["it fault"]) == (wanted.major, set_up.path[0], None)
+        and facts["it's cuBLAS"] not in searched
+        and (other is None or other.cuda != it.cuda)
+    )
     return (
         (serves("it", "cuDNN") or serves("other", "other cuDNN"))
+        and not keeps_one_without_cublas
         and fits(wanted.cuda, wanted.oldest_gpu)
         and facts["cudart"] in searched
         and (facts["cufft"] in searched or not facts["opens cufft"])
     )
 
 
-def start_generated(root, sample, is_windows, also=()):
-    tally, faults = Counter(), []
+def start_generated(root, sample, kind, also=()):
+    tally, faults, is_windows = Counter(), [], kind == "windows"
     command = BUILD / "windows/stage/bin/cudnnshim.exe" if is_windows else TOOL
     for seed in sorted({*range(int(os.environ.get("RUN_SET_UPS", sample))), *also}):
-        set_up = SetUp(seed, root / str(seed), is_windows)
+        set_up = SetUp(seed, root / str(seed), kind)
         works_alone = set_up.start(*set_up.program).returncode == 0
         if not works_alone and not has_all_that_it_needs(set_up):
             tally["beyond help"] += 1
@@ -269,7 +278,8 @@ def start_generated(root, sample, is_windows, also=()):
             done = set_up.start(command, "run", "--", *launcher, *words)
             # Windows prefers a broken cuDNN that lies beside the client.
             is_referred = is_windows and not works_alone and "`cudnnshim install`" in done.stderr
-            if done.returncode != 0 and not is_referred:
+            has_warned_in_vain = re.search("needs (lib)?cublas.*, which was not found", done.stderr)
+            if (done.returncode != 0 or has_warned_in_vain) and not is_referred:
                 faults.append(f"seed {seed} {launcher}: {done.stderr}\n{set_up.facts}")
     print(dict(tally))
     assert not faults, "\n\n".join(faults).replace(str(root), "")
@@ -278,13 +288,18 @@ def start_generated(root, sample, is_windows, also=()):
 
 def test_generated_set_ups_start(tmp_path):
     # That one ships a cuDNN of another major, without its cuBLAS.
-    start_generated(tmp_path, 12, is_windows=False, also=[55])
+    start_generated(tmp_path, 12, "stand-ins", also=[55])
+
+
+@pytest.mark.releases
+def test_generated_set_ups_start_with_real_cudnn(beside_cudnn):
+    start_generated(beside_cudnn, 12, "real")
 
 
 @pytest.mark.windows
 def test_generated_set_ups_start_under_wine(tmp_path):
     # Those have the front of cuDNN 8 beside them, and the parts of 9 or of 8 elsewhere.
-    start_generated(tmp_path, 2, is_windows=True, also=[26, 59])
+    start_generated(tmp_path, 2, "windows", also=[26, 59])
 
 
 @pytest.mark.windows
@@ -318,7 +333,7 @@ def test_on_windows_what_an_extension_links_is_left_to_install(tmp_path):
     uses = tmp_path / "uses.c"
     uses.write_text("int used(void); int more(void) { return used(); }")
     build_client(extension, 8, "-shared", uses, cublas, compiler=MINGW)
-    (tmp_path / "main.c").write_text("int main(void) { return 0; }")
+    (tmp_path / "main.c").write_text("__declspec(dllexport) int Py_Main; int main(void) {}")
     run(MINGW, "main.c", "-o", "python.exe", cwd=tmp_path)
     said = windows_tool("run", "--", windows(tmp_path / "python.exe")).stderr
     assert "needs cublas64_12.dll, which Python does not look for on PATH" in said

@@ -29,7 +29,9 @@ def command(tmp_path_factory):
 
 def test_doctor_run_install_and_uninstall(command, tmp_path):
     folder, path = tmp_path / NAME, [link_copy(NINE_DLLS, tmp_path / f"cudnn {NAME}")]
-    program = build_client(folder / f"{NAME}.exe", 8, compiler=MINGW)
+    folder.mkdir()
+    # A compiler on Windows cannot write to such a name.
+    program = build_client(tmp_path / "a.exe", 8, compiler=MINGW).rename(folder / f"{NAME}.exe")
     before = snapshot(folder)
     report = wine(command, "doctor", "--json", windows(program), path=path, check=False).stdout
     for file in (program, path[0]):

@@ -45,7 +45,7 @@ TEST_CASE("a library's name, needs, exports and sections are read") {
 }
 
 TEST_CASE("a file that is cut short, or no library, is rejected") {
-  CHECK_THROWS_WITH_AS(parse(shim_bytes().substr(0, 100000)), "it is cut short", BadFile);
+  CHECK_THROWS_WITH_AS(parse(shim_bytes().substr(0, 100000)), "it is truncated", BadFile);
   CHECK_THROWS_AS(parse("<html>Not found</html>"), BadFile);
 }
 

@@ -28,10 +28,10 @@ def seed_pe(corpus):
 
 def seed_fatbin(corpus):
     entries = b"".join(
-        struct.pack("<HHIQ8xHHI", kind, 0, 32, 0, 2, 8, architecture)
+        struct.pack("<HHIQ8xHHI16x", kind, 0, 48, 0, 2, 8, architecture)
         for kind, architecture in ((2, 75), (1, 90))
     )
-    (corpus / "seed").write_bytes(2 * (struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 64) + entries))
+    (corpus / "seed").write_bytes(2 * (struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 96) + entries))
 
 
 @pytest.mark.parametrize("seed", [seed_elf, seed_pe, seed_fatbin])

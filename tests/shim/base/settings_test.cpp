@@ -23,7 +23,7 @@ TEST_CASE("switches are read as people type them") {
     CHECK(with("TRACE", off).warnings.empty());
   }
   CHECK(with("TRACE", "Errors").trace == TraceFormat::errors);
-  CHECK(with("TRACE_BUFFER", "ON").trace_buffer);
+  CHECK_FALSE(with("TRACE_BUFFER", "OFF").may_map_trace);
   CHECK(with("SYNC", "1").sync);
   CHECK(with("GUARD", "Fatal").guard == GuardMode::fatal);
   CHECK(with("LOG", "DEBUG").log == LogLevel::debug);

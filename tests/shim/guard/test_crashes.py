@@ -12,8 +12,8 @@ EVERYWHERE = {
     "overflow": "a stack overflow",
     "abort": "a call of abort",
     "exit": "a call of exit(7)",
-    "throw": "an exception (no {good})",
-    "throw_int": "an exception (it is no std::exception)",
+    "throw": "an uncaught exception (no {good})",
+    "throw_int": "an uncaught exception (not a std::exception)",
 }
 ON_LINUX = EVERYWHERE | {
     "segfault": "a segmentation fault (SIGSEGV) on address 0x10",
@@ -26,7 +26,7 @@ ON_LINUX = EVERYWHERE | {
 ON_WINDOWS = EVERYWHERE | {
     "segfault": "an access violation on address 0x10",
     "structured": "the structured exception 0xc0001234",
-    "microsoft_throw": "an exception of C++",
+    "microsoft_throw": "a C++ exception",
     "exit_process": "a call of exit(7)",
 }
 ARGUMENTS = "format=CUDNN_TENSOR_NHWC, dataType=CUDNN_DATA_FLOAT, n=1, c=3, h=5, w=7)"
@@ -62,18 +62,31 @@ def expect_contained(done, level, kind):
     )
 
 
-# Level 7 adapts this function, and the others forward it through a fast thunk.
-@pytest.mark.parametrize("level", [7, 8, 9])
+# Level 7 adapts this function, and the others forward it. Only a traced call has no fast thunk.
+WAYS_IN = [(7, "off"), (7, "summary"), (8, "off"), (9, "off")]
+
+
+@pytest.mark.parametrize(("level", "trace"), WAYS_IN)
 @pytest.mark.parametrize("way", ON_LINUX)
-def test_each_kind_of_fault_is_contained(level, way):
-    expect_contained(crash(level, "warm", way, CUDNNSHIM_LOG="off"), level, ON_LINUX[way])
+def test_each_kind_of_fault_is_contained(level, trace, way):
+    done = crash(level, "warm", way, CUDNNSHIM_LOG="off", CUDNNSHIM_TRACE=trace)
+    expect_contained(done, level, ON_LINUX[way])
 
 
 @pytest.mark.windows
-@pytest.mark.parametrize("level", [7, 9])
+@pytest.mark.parametrize(("level", "trace"), [(7, "off"), (7, "summary"), (9, "off")])
 @pytest.mark.parametrize("way", ON_WINDOWS)
-def test_each_kind_of_fault_is_contained_on_windows(level, way):
-    expect_contained(crash_on_windows(shim_dll(level), "warm", way), level, ON_WINDOWS[way])
+def test_each_kind_of_fault_is_contained_on_windows(level, trace, way):
+    done = crash_on_windows(shim_dll(level), "warm", way, CUDNNSHIM_TRACE=trace)
+    expect_contained(done, level, ON_WINDOWS[way])
+
+
+@pytest.mark.parametrize("guard", ["off", "on", "fatal"])
+@pytest.mark.parametrize("system", ["linux", pytest.param("windows", marks=pytest.mark.windows)])
+def test_an_adapters_own_exception_is_a_status_and_no_crash(system, guard):
+    start, library = (crash, shim) if system == "linux" else (crash_on_windows, shim_dll)
+    done = start(library(7), "bad_argument", CUDNNSHIM_GUARD=guard)
+    assert answers(done) == {"first": "3", "second": "3", "third": "3", "later": "0"}
 
 
 def test_the_first_call_is_guarded_too():
@@ -81,9 +94,12 @@ def test_the_first_call_is_guarded_too():
 
 
 @pytest.mark.parametrize("system", ["linux", pytest.param("windows", marks=pytest.mark.windows)])
-def test_the_message_shows_floating_arguments(system):
+@pytest.mark.parametrize("guard", ["on", "fatal"])
+def test_the_message_shows_floating_arguments(system, guard):
     start, library = (crash, shim) if system == "linux" else (crash_on_windows, shim_dll)
-    message = message_of(start(library(8), "floats", "segfault"))
+    message = message_of(
+        start(library(8), "floats", "segfault", CUDNNSHIM_GUARD=guard, check=guard == "on")
+    )
     assert ", lrnN=5, lrnAlpha=0.25, lrnBeta=0.75, lrnK=2) crashed" in message
 
 
@@ -108,8 +124,10 @@ def test_the_message_needs_no_malloc():
     assert "a call of abort" in message_of(done)
 
 
-def test_a_smashed_stack_is_contained_in_an_adapter_and_reported_elsewhere():
-    expect_contained(crash(7, "warm", "smash"), 7, "a segmentation fault")
+def test_a_smashed_stack_is_contained_in_a_traced_call_and_reported_elsewhere():
+    expect_contained(
+        crash(7, "warm", "smash", CUDNNSHIM_TRACE="summary"), 7, "a segmentation fault"
+    )
     done = crash(8, "warm", "smash", check=False)
     assert done.returncode == -signal.SIGSEGV
     assert "cannot be contained" in message_of(done)
@@ -133,7 +151,8 @@ def test_on_windows_the_host_gets_what_is_fatal_unguarded_or_outside_a_call():
     for mode, scene in (("fatal", "warm"), ("off", "warm"), ("on", "outside")):
         done = crash_on_windows(shim_dll(9), scene, "segfault", CUDNNSHIM_GUARD=mode, check=False)
         assert done.returncode == 42
-        assert ("access violation" in done.stderr) == (mode == "fatal")
+        assert (f"{ARGUMENTS} crashed with an access violation" in done.stderr) == (mode == "fatal")
+        assert ("[cudnnshim]" in done.stderr) == (mode == "fatal")
 
 
 @pytest.mark.parametrize("way", ["segfault", "exit"])

@@ -82,6 +82,14 @@ def test_a_crash_is_contained_beside_faulthandler(steps, way):
     assert BANNER not in done.stderr or steps == "call(); enable()"
 
 
+def test_a_protected_page_is_contained_beside_faulthandler_which_does_not_repair_it():
+    page = "(page := mmap.mmap(-1, 1)); at = ctypes.byref(ctypes.c_char.from_buffer(page))"
+    done = python(
+        f"import mmap; enable(); {page}; ctypes.CDLL(None).mprotect(at, 1, 0); print(call(at))"
+    )
+    assert (done.returncode, done.stdout) == (0, "4\n")
+
+
 @pytest.mark.parametrize("event", ["own_fault()", "signal_during_call()"])
 @pytest.mark.parametrize(
     "steps", ["enable(); call()", "call(); enable()", "call(); enable(); many_calls()"]

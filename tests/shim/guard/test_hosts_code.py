@@ -60,6 +60,32 @@ def test_the_exception_of_a_host_with_another_cpp_runtime_reaches_it(tmp_path):
         expect_undisturbed(done, level, "throw")
 
 
+REPAIRED = {"first": "0", "second": "0", "repairs": "2", "crash": "4"}
+
+
+@pytest.mark.parametrize("level", [7, 8])
+@pytest.mark.parametrize("handler", ["with_address", "plain"])
+def test_a_fault_that_the_host_repairs_in_its_own_memory_is_no_crash(level, handler):
+    assert answers(host(level, "own_memory", handler)) == REPAIRED
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize("level", [7, 8])
+@pytest.mark.parametrize("handler", ["filter", "on_stack"])
+def test_a_fault_that_the_host_repairs_is_no_crash_on_windows(level, handler):
+    assert answers(host_on_windows(level, "own_memory", handler)) == REPAIRED
+
+
+@pytest.mark.parametrize("handler", ["idle", "reporter"])
+def test_a_fault_that_the_hosts_handler_does_not_repair_is_still_contained(handler):
+    done = host(8, "own_memory", handler)
+    assert (done.returncode, answers(done)["first"]) == (0, "4")
+
+
+def test_memory_that_is_mapped_on_demand_is_told_from_a_wild_pointer():
+    assert answers(host(8, "unmapped_memory")) == {"first": "0", "repairs": "1", "crash": "4"}
+
+
 def test_a_callback_that_was_set_through_another_level_is_the_hosts_too():
     expect_undisturbed(host(9, "callback", "repair", shim(8)), 9, "repair")
 

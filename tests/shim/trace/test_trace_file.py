@@ -49,11 +49,25 @@ def test_processes_that_share_a_file_leave_one_json_array(tmp_path, attempt):
     assert list(Counter(event["pid"] for event in events).values()) == 6 * [8 * 501 + 2]
 
 
+@pytest.mark.parametrize("kind", ["text", "json"])
+def test_the_exit_takes_the_spare_room_off_a_mapped_file(tmp_path, kind):
+    host("repeats", 1000, kind=kind, CUDNNSHIM_TRACE_FILE=tmp_path / "trace")
+    text = (tmp_path / "trace").read_text()
+    assert count_calls(kind, text) == 1002
+    assert "  " not in text
+
+
+@pytest.mark.parametrize("kind", ["text", "json"])
+def test_a_parent_and_its_children_share_a_mapped_file(tmp_path, kind):
+    host("forks_late", kind=kind, CUDNNSHIM_TRACE_FILE=tmp_path / "trace")
+    assert count_calls(kind, (tmp_path / "trace").read_text()) == 2 + 2000 + 5 + 3 * 3000
+
+
 @pytest.mark.parametrize(
     ("kind", "ending"), [("text", "_exit"), ("json", "_exit"), ("summary", "exit")]
 )
 def test_a_forked_child_has_a_file_of_its_own(tmp_path, kind, ending):
-    options = {"CUDNNSHIM_TRACE_FILE": tmp_path / "%p", "CUDNNSHIM_TRACE_BUFFER": "on"}
+    options = {"CUDNNSHIM_TRACE_FILE": tmp_path / "%p"}
     host("forks", ending, kind=kind, **options)
     count = {
         "text": lambda text: len(call_lines(text)),
@@ -97,9 +111,8 @@ def test_odd_paths_stay_text(tmp_path, kind):
         ("outside", "on", 2 * ["SUCCESS"]),
     ],
 )
-def test_no_buffered_call_is_lost_in_a_crash(tmp_path, scene, guard, results):
+def test_no_call_is_lost_in_a_crash(tmp_path, scene, guard, results):
     options = {"CUDNNSHIM_TRACE": "json", "CUDNNSHIM_TRACE_FILE": tmp_path / "trace"}
-    options["CUDNNSHIM_TRACE_BUFFER"] = "on"
     crash(8, scene, "segfault", CUDNNSHIM_GUARD=guard, check=False, **options)
     events = json.loads((tmp_path / "trace").read_text())
     assert [event["args"]["result"] for event in events[1:3]] == [
@@ -128,12 +141,17 @@ def test_a_closed_pipe_or_a_size_limit_gives_one_warning_and_no_signal(tmp_path)
 
 @pytest.mark.parametrize("system", SYSTEMS)
 @pytest.mark.parametrize("kind", ["text", "json"])
-def test_a_kill_loses_nothing_and_the_next_run_appends(tmp_path, kind, system):
+@pytest.mark.parametrize(("count", "buffer"), [(40, "on"), (1000, "on"), (1000, "off")])
+def test_a_kill_loses_nothing_and_the_next_run_appends(tmp_path, kind, system, count, buffer):
     file = tmp_path / "trace é"
+    options = {"kind": kind, "system": system, "file": file, "CUDNNSHIM_TRACE_BUFFER": buffer}
     for runs in (1, 2):
-        assert traced("dies", 40, kind=kind, system=system, file=file, check=False).returncode != 0
-        assert count_calls(kind, file.read_text()) == runs * 41
-        assert kind != "json" or file.read_text().endswith("]\n")
+        assert traced("dies", count, check=False, **options).returncode != 0
+        text = file.read_text()
+        assert count_calls(kind, text) == runs * (count + 1)
+        assert kind != "json" or text.endswith("]\n")
+        was_mapped = "\t" in text
+        assert was_mapped == (count == 1000 and buffer == "on")
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
@@ -144,6 +162,10 @@ def test_a_json_file_that_was_cut_anywhere_is_mended_by_the_next_run(tmp_path, s
     ends = [len(whole) - back for back in (1, 2, 3)]
     cuts = [*(whole[:end] for end in ends), whole[:-2] + b",\n", whole[:5]]
     cuts += [whole[:end] for end in random.Random(1).sample(range(len(whole)), 4)]
+    # In a mapped file, blank room follows the cut.
+    last = whole.rindex(b",{")
+    cuts += [whole[:-2] + rest for rest in (b" \n", b"  \t,\n", b'  \t,{"na')]
+    cuts += [whole[:end] + 999 * b" " for end in (last, last + 16, len(whole) - 2, last + 160)]
     for cut in cuts if system == "linux" else cuts[-2:]:
         file.write_bytes(cut)
         traced("graph", kind="json", system=system, file=file)

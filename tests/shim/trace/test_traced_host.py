@@ -50,11 +50,20 @@ def test_a_call_that_the_host_has_jumped_out_of_is_forgotten():
     assert call_lines(host("leaves_a_call", level=7, **options).stderr) == []
 
 
-@pytest.mark.parametrize("buffer", ["off", "on"])
-@pytest.mark.parametrize(("kind", "file"), [("text", ""), ("json", "trace")])
-def test_a_handler_can_jump_out_at_any_moment(tmp_path, kind, file, buffer):
-    options = {"CUDNNSHIM_TRACE_FILE": file, "CUDNNSHIM_TRACE_BUFFER": buffer}
-    done = host("is_interrupted", kind=kind, cwd=tmp_path, CUDNNSHIM_GUARD="off", **options)
+# Only with the guard on is the file mapped.
+@pytest.mark.parametrize("guard", ["off", "on"])
+@pytest.mark.parametrize(("kind", "file"), [("text", ""), ("text", "trace"), ("json", "trace")])
+def test_a_handler_can_jump_out_at_any_moment(tmp_path, kind, file, guard):
+    options = {"CUDNNSHIM_TRACE_FILE": file, "CUDNNSHIM_GUARD": guard}
+    done = host("is_interrupted", kind=kind, cwd=tmp_path, **options)
     text = (tmp_path / file).read_text() if file else done.stderr
     assert count_calls(kind, text) > 2
-    assert ('"n":"77"' if file else "n=77") in text
+    assert ('"n":"77"' if kind == "json" else "n=77") in text
+
+
+@pytest.mark.parametrize(("guard", "words"), [("on", ()), ("on", ("blocked",)), ("off", ())])
+@pytest.mark.parametrize("kind", ["text", "json"])
+def test_a_file_that_is_emptied_ends_no_program_and_starts_anew(tmp_path, kind, guard, words):
+    options = {"CUDNNSHIM_TRACE_FILE": "trace", "CUDNNSHIM_GUARD": guard}
+    host("empties_the_trace", *words, kind=kind, cwd=tmp_path, **options)
+    assert count_calls(kind, (tmp_path / "trace").read_text()) == 5

@@ -41,8 +41,9 @@ def host(*words, level=8, kind="text", **options):
 
 
 def call_lines(text):
-    """Each call without its thread, duration and addresses. Every other line must be a heading."""
-    lines = [line for line in text.splitlines() if not line.startswith("[cudnnshim] process ")]
+    """Each call without its thread, duration and addresses. The rest are headings or blank."""
+    lines = filter(str.strip, text.splitlines())
+    lines = [line for line in lines if not line.startswith("[cudnnshim] process ")]
     return [re.sub(r"0x\w+", "ADDRESS", LINE.fullmatch(line)[2]) for line in lines]
 
 

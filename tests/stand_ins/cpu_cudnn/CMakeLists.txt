@@ -13,13 +13,13 @@ list(TRANSFORM functions REPLACE "^[^(]*[ *](cudnn[A-Za-z0-9_]+)\\(.*" "FUNCTION
 list(JOIN functions "\n" functions)
 file(CONFIGURE OUTPUT functions_of_9.inc CONTENT "${functions}\n")
 
-add_library(cpu_cudnn SHARED convolution.cpp exports.cpp handle.cpp layers.cpp product.cpp recurrence.cpp rnn.cpp
+add_library(cpu_cudnn SHARED convolution.cpp exports.cpp graph.cpp handle.cpp layers.cpp product.cpp recurrence.cpp rnn.cpp
             tensor.cpp window.cpp)
 target_include_directories(cpu_cudnn PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(cpu_cudnn PRIVATE FETCHED_CUDNN="${PROJECT_SOURCE_DIR}/build/cudnn/9/lib")
 target_link_libraries(cpu_cudnn PRIVATE cpu_driver cudnnshim_symbols ${CMAKE_DL_LIBS})
 set_source_files_properties(product.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
-set_source_files_properties(convolution.cpp exports.cpp handle.cpp layers.cpp rnn.cpp PROPERTIES UNITY_GROUP calls)
+set_source_files_properties(convolution.cpp exports.cpp graph.cpp handle.cpp layers.cpp rnn.cpp PROPERTIES UNITY_GROUP calls)
 set_source_files_properties(recurrence.cpp tensor.cpp window.cpp PROPERTIES UNITY_GROUP loops)
 set_target_properties(cpu_cudnn PROPERTIES OUTPUT_NAME cudnn_graph SOVERSION 9 LIBRARY_OUTPUT_DIRECTORY ${folder}/lib
                       UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include "registry/api.h"
 
@@ -23,6 +24,11 @@ inline void require(bool holds, const char* reason, Status status = CUDNN_STATUS
   if (!holds) throw Refusal{status, reason};
 }
 
+// From the file of that name beside this library, so that copies can differ, or else the variable.
+std::string setting(const char* name);
+
+// What is exported under the name, and what real cuDNN has.
+Code function_for(const char* name);
 Code real_function(const char* name);
 void serve_as(const char* name, Code function);
 Status answer(const char* name, const Refusal& refusal);

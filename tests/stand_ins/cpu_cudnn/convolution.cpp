@@ -13,6 +13,13 @@ using ConvolutionDescriptor = cudnnConvolutionDescriptor_t;
 // A pass has two of x, w and y as inputs, and writes the third, or its gradient.
 enum class Pass { forward, backward_data, backward_filter };
 
+// A planted fault: every tenth result is zero.
+bool errs(Pass pass) {
+  static const std::string fault = setting("CPU_CUDNN_FAULT");
+  constexpr std::array names{"Forward", "BackwardData", "BackwardFilter"};
+  return fault == std::string("cudnnConvolution") + names[static_cast<size_t>(pass)] + ":errs";
+}
+
 Layout output_of(ConvolutionDescriptor descriptor, Tensor x, Filter w) {
   Layout y = x;
   real<fn::cudnnGetConvolutionNdForwardOutputDim>(descriptor, x, w, y.rank, y.sizes.data());
@@ -155,6 +162,9 @@ struct Calls {
       if (pass == Pass::forward) convolution.run(pass, first, second, result);
       if (pass == Pass::backward_data) convolution.run(pass, result, first, second);
       if (pass == Pass::backward_filter) convolution.run(pass, first, result, second);
+      if (errs(pass)) {
+        for (size_t i = 0; i < result.size(); i += 10) result[i] = 0;
+      }
       c.write(result, alpha, beta);
     });
   }

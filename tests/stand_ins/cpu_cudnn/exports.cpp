@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <string>
 #include <string_view>
@@ -22,8 +24,8 @@ std::map<std::string_view, Code>& own_functions() {
 // replaces our import of dlmopen, so it is looked up.
 void* load_real_parts() {
   const auto open = reinterpret_cast<decltype(&dlmopen)>(dlsym(RTLD_DEFAULT, "dlmopen"));
-  const char* named = std::getenv("CPU_CUDNN_REAL");
-  const std::string folder = named != nullptr ? named : FETCHED_CUDNN;
+  const std::string named = setting("CPU_CUDNN_REAL");
+  const std::string folder = !named.empty() ? named : FETCHED_CUDNN;
   Lmid_t space = LM_ID_NEWLM;
   void* part = nullptr;
   for (const char* name : {"_graph", "_ops", "_cnn", "_adv", ""}) {
@@ -40,8 +42,7 @@ void* load_real_parts() {
 
 // CPU_CUDNN_FAULT=cudnnPoolingForward:crashes, for the tests of what reports a faulty cuDNN.
 Code planted_fault(const std::string& name) {
-  const char* variable = std::getenv("CPU_CUDNN_FAULT");
-  const std::string fault = variable != nullptr ? variable : "";
+  static const std::string fault = setting("CPU_CUDNN_FAULT");
   int (*function)() = nullptr;
   if (fault == name + ":idles") function = [] { return 0; };
   if (fault == name + ":fails") function = []() -> int { return CUDNN_STATUS_INTERNAL_ERROR; };
@@ -50,13 +51,27 @@ Code planted_fault(const std::string& name) {
   return reinterpret_cast<Code>(function);
 }
 
-Code resolve(const char* name) {
+size_t made_up_version() { return std::stoul(setting("CPU_CUDNN_VERSION")); }
+
+}  // namespace
+
+std::string setting(const char* name) {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&own_functions), &library);
+  std::string text;
+  std::getline(std::ifstream(std::filesystem::path(library.dli_fname).replace_filename(name)),
+               text);
+  const char* variable = std::getenv(name);
+  return text.empty() && variable != nullptr ? variable : text;
+}
+
+Code function_for(const char* name) {
   if (const Code fault = planted_fault(name)) return fault;
+  if (std::string_view(name) == "cudnnGetVersion" && !setting("CPU_CUDNN_VERSION").empty())
+    return reinterpret_cast<Code>(&made_up_version);
   const auto own = own_functions().find(name);
   return own != own_functions().end() ? own->second : real_function(name);
 }
-
-}  // namespace
 
 Code real_function(const char* name) {
   static void* const front = load_real_parts();
@@ -73,8 +88,8 @@ Status answer(const char* name, const Refusal& refusal) {
 }
 
 // dlsym calls the resolver, and gives its result.
-#define FUNCTION(name)                                        \
-  extern "C" Code resolve_##name() { return resolve(#name); } \
+#define FUNCTION(name)                                             \
+  extern "C" Code resolve_##name() { return function_for(#name); } \
   extern "C" [[gnu::visibility("default"), gnu::ifunc("resolve_" #name)]] void name();
 #include "functions_of_9.inc"
 #undef FUNCTION

@@ -38,20 +38,12 @@ void set_dropout(cudnnDropoutDescriptor_t dropout, Handle handle, float share, v
   launch(handle, [=] { std::memcpy(states, &seed, sizeof seed); });
 }
 
-void set_graph_attribute(cudnnBackendDescriptor_t object, cudnnBackendAttributeName_t name,
-                         cudnnBackendAttributeType_t type, int64_t count, const void* values) {
-  require(type != CUDNN_TYPE_HANDLE, "it has no engines for the graph API",
-          CUDNN_STATUS_NOT_SUPPORTED);
-  real<fn::cudnnBackendSetAttribute>(object, name, type, count, values);
-}
-
 const Serve<fn::cudnnCreate, create> serve_create;
 const Serve<fn::cudnnDestroy, destroy> serve_destroy;
 const Serve<fn::cudnnSetStream, set_stream> serve_set_stream;
 const Serve<fn::cudnnGetStream, get_stream> serve_get_stream;
 const Serve<fn::cudnnDropoutGetStatesSize, get_dropout_states_size> serve_dropout_states_size;
 const Serve<fn::cudnnSetDropoutDescriptor, set_dropout> serve_set_dropout;
-const Serve<fn::cudnnBackendSetAttribute, set_graph_attribute> serve_set_graph_attribute;
 
 }  // namespace
 

@@ -1,34 +1,36 @@
-"""Seeded set-ups: a client, libraries in various places and states, variables and a fake GPU."""
+"""Seeded set-ups: a client, libraries in various places and states, variables and a fake GPU.
+
+On Linux the client convolves on the mock driver, with stand-ins for cuDNN or with the real one.
+"""
 
 import random
 import shlex
 
 from harness import BUILD, NVML, PACKAGES, joined, run, shim, venv, windows, wine
-from stand_ins import PARTS, Release, StandIns, put
+from stand_ins import PARTS, RealCudnn, StandIns, put
 
-RELEASES = (
-    *(Release(8, 6, 11, 35), Release(8, 9, 12, 50)),
-    *(Release(9, 2, 11, 50), Release(9, 6, 12, 50), Release(9, 16, 13, 75)),
-)
 BINDINGS = ("linked", "linked", "parts", "opened", "composed", "bundled")
 
 
 class SetUp:
     """`program` is the command that starts it, and `target` what the doctor is given."""
 
-    def __init__(self, seed, root, is_windows):
+    def __init__(self, seed, root, kind):
+        """`kind` is "stand-ins", "windows" or "real". For the last, `root` must be in build/."""
         self.random = random.Random(seed)
         self.pick = self.random.choice
-        self.kit, self.is_windows = StandIns(is_windows), is_windows
+        self.is_windows, self.is_real = kind == "windows", kind == "real"
+        self.kit = RealCudnn(seed % 2 == 0) if self.is_real else StandIns(self.is_windows)
         self.root = root / self.pick(["plain", "my app", "café"])
         self.facts, self.variables = {}, {"HOME": root}
         self.path = [self.root / "first", self.root / "second"]
 
-        self.release = self.note("release", self.pick(RELEASES))
-        self.binding = self.note(
-            "binding", self.pick([*BINDINGS, "wide" if is_windows else "bare"])
-        )
-        self.is_python = self.note("python", not is_windows and self.chance(0.3))
+        self.release = self.note("release", self.pick(self.kit.releases))
+        # A real front cannot be given another name here.
+        bindings = [each for each in BINDINGS if not (self.is_real and each == "bundled")]
+        bindings.append("wide" if self.is_windows else "bare")
+        self.binding = self.note("binding", self.pick(bindings))
+        self.is_python = self.note("python", not self.is_windows and self.chance(0.3))
         self.home = self.root / "app"
         if self.is_python:
             self.python, self.packages = venv(self.home), self.home / PACKAGES
@@ -71,12 +73,14 @@ class SetUp:
             "composed": [f'-DCOMPOSED="{kit.name("cudnn", "%d")}"'],
         }[self.binding]
         is_framework = self.is_python and self.binding in ("opened", "composed")
-        oldest = self.note("oldest", release.minor if is_framework else None)
+        # The tests' mirror has no later release for `fix` to fetch.
+        oldest = self.note("oldest", min(release.minor, 16) if is_framework else None)
         told = level * (10000 if level == 9 else 1000) + (oldest or 0) * 100
         told += told == 90000  # What the shim tells on cuDNN 8, which lacks what is new in 9.
         told *= self.binding != "bare"  # Nothing tells which major such a client wants.
         flags += [f"-DCLIENT={level}", f"-DOLDEST={told}", kit.companion("cudart", release.cuda)]
-        if self.note("newer function", self.binding == "linked" and release >= (9, 5)):
+        has_newer = self.binding == "linked" and release >= (9, 5) and not self.is_real
+        if self.note("newer function", has_newer):
             flags.append("-DNEWER_FUNCTION")
         if self.note("opens cufft", not is_framework and self.chance(0.3)):
             flags.append(f'-DOPENS_COMPANION="{kit.companion("cufft", release.cuda).name}"')
@@ -112,7 +116,7 @@ class SetUp:
             self.kit.build(name, *flags), self.packages / name[3:].split("_")[0].split(".")[0]
         )
         if is_framework:
-            major, minor, cuda, _ = self.release
+            major, minor, cuda = self.release.major, self.facts["oldest"], self.release.cuda
             record = self.packages / "tensorflow-2.18.0.dist-info"
             record.mkdir()
             pin = f"nvidia-cudnn-cu{cuda}=={major}.{minor}.0.1"
@@ -134,26 +138,30 @@ class SetUp:
             (folder / "libcudnn.so").symlink_to(front.name)
         if not self.is_windows and self.note(f"{name} has whole names", self.chance(0.3)):
             for file in parts:
-                file.symlink_to(file.rename(f"{file}.{release.minor}.0").name)
+                whole = f"{file}.{release.minor}.{self.kit.patch_of(release)}"
+                file.symlink_to(file.rename(whole).name)
         fault = self.random.choices([None, "missing", "damaged", "mixed"], [12, 1, 1, 1])[0]
         index = self.random.randrange(1, len(parts))
         if self.note(f"{name} fault", fault and (fault, parts[index].name)):
             file = parts[index].resolve()
-            other = next(r for r in RELEASES if r.major == release.major and r != release)
-            mixed = self.kit.part(other, PARTS[release.major][index]).read_bytes()
-            file.write_bytes(mixed if fault == "mixed" else b"not a library" * 99)
-            if fault == "missing":
-                file.unlink()
+            file.unlink()
+            others = [r for r in self.kit.releases if r.major == release.major and r != release]
+            if fault == "mixed" and others:
+                mixed = self.kit.part(others[0], PARTS[release.major][index])
+                put(mixed, self.root / "scratch").rename(file)
+            elif fault != "missing":
+                file.write_bytes(b"not a library" * 99)
         cublas = self.somewhere(f"{name}'s cuBLAS", "cublas")
         for stem in ("cublas", "cublasLt"):
             put(self.kit.companion(stem, release.cuda), cublas)
 
     def place_libraries(self):
         first = self.somewhere("cuDNN", "cudnn")
-        self.place_cudnn("it", self.note("it", self.pick([self.release] * 12 + [*RELEASES])), first)
+        releases = self.kit.releases
+        self.place_cudnn("it", self.note("it", self.pick([self.release] * 12 + [*releases])), first)
         second = self.somewhere("other cuDNN", "cudnn")
         if second != first and self.chance(0.5):
-            self.place_cudnn("other", self.note("other", self.pick(RELEASES)), second)
+            self.place_cudnn("other", self.note("other", self.pick(releases)), second)
         for stem in ("cudart", "cufft"):
             put(self.kit.companion(stem, self.release.cuda), self.somewhere(stem, "other"))
         if self.is_windows and self.note("zlib", self.chance(0.7)):
@@ -166,7 +174,9 @@ class SetUp:
             self.path.insert(0, dlls if self.is_windows else shim(level).parent)
 
     def make_machine(self):
-        gpus = self.note("GPUs", self.pick([None, "86", "86", "86", "61", "61,86"]))
+        # Real cuDNN does not start without one, and only its 8 runs on 6.1.
+        gpus = (["86"] * 4 if self.is_real else [None]) + ["86", "86", "86", "61", "61,86"]
+        gpus = self.note("GPUs", self.pick(gpus))
         if gpus is None:
             return
         driver = self.note("driver", self.pick([13000] * 5 + [12040, 11080]))

@@ -48,7 +48,25 @@ static int misfits(int cuda, int oldest_gpu) {
   return cuda > version / 1000 || (count != 0 && !fits);
 }
 
-#ifdef DRIVER /* The status of cuInit. The GPUs are those of the stand-in for NVML. */
+#define DRIVER(name) ((int (*)())FIND(NEED(DRIVER_NAME), #name))
+
+/* What the client calls besides cudnnCreate. The first three are in parts that a convolution would
+ * leave alone. */
+#define FOR_EACH_SETTER(DO)             \
+  DO(cudnnCreateRNNDescriptor);         \
+  DO(cudnnCreateCTCLossDescriptor);     \
+  DO(cudnnCreateFusedOpsPlan);          \
+  DO(cudnnCreateTensorDescriptor);      \
+  DO(cudnnSetTensor4dDescriptor);       \
+  DO(cudnnCreateFilterDescriptor);      \
+  DO(cudnnSetFilter4dDescriptor);       \
+  DO(cudnnCreateConvolutionDescriptor); \
+  DO(cudnnSetConvolution2dDescriptor)
+#define SUCCEEDS(name) \
+  int name() { return 0; }
+
+/* A driver that does not start, or one for Windows, where there is no mock. */
+#ifdef DRIVER_STATUS /* That of cuInit. The GPUs are those of the stand-in for NVML. */
 static int gpus(int* capabilities) {
   const char* visible = getenv("CUDA_VISIBLE_DEVICES");
   int count = 0, index = 0;
@@ -59,9 +77,9 @@ static int gpus(int* capabilities) {
   return count;
 }
 static int all[8];
-int cuInit(void) { return DRIVER != 0 ? DRIVER : gpus(all) == 0 ? 100 : 0; }
+int cuInit(void) { return DRIVER_STATUS != 0 ? DRIVER_STATUS : gpus(all) == 0 ? 100 : 0; }
 int cuDriverGetVersion(int* version) { return (*version = atoi(getenv("FAKE_CUDA"))) == 0; }
-int cuDeviceGetCount(int* count) { return (*count = DRIVER != 0 ? 0 : gpus(all)) == 0; }
+int cuDeviceGetCount(int* count) { return (*count = DRIVER_STATUS != 0 ? 0 : gpus(all)) == 0; }
 int cuDeviceGet(int* device, int index) { return (*device = index) < 0; }
 int cuDeviceGetName(char* name) { return strcpy(name, "Fake GPU") == NULL; }
 int cuDeviceGetAttribute(int* value, int which, int device) {
@@ -74,6 +92,12 @@ int cuDeviceGetAttribute(int* value, int which, int device) {
 int NAME(COMPANION, _, fails)(void) {
   return misfits(CUDA, CUDA == 13 ? 75 : CUDA == 12 ? 50 : 35);
 }
+#endif
+
+#ifdef CUBLAS /* As much as a convolution of real cuDNN asks for. */
+long cublasLtGetVersion(void) { return CUDA * 10000 + 900; }
+SUCCEEDS(cublasLtCreate)
+SUCCEEDS(cublasCreate_v2)
 #endif
 
 #if defined(FRONT) || defined(PART)
@@ -121,6 +145,13 @@ int cudnnCreate(void** handle) {
   if (FIND(base, "release") == NULL) return (int)CALL(base, "cudnnCreate", handle); /* The shim. */
   return any_is_not(parts, (int)CALL(base, "release")) || (int)CALL(base, "start", handle);
 }
+#define FORWARDS(name)                                                                             \
+  int name(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k, \
+           long l, long m) {                                                                       \
+    return (int)CALL(part(BASE_PART), #name, a, b, c, d, e, f, g, h, i, j, k, l, m);               \
+  }
+FOR_EACH_SETTER(FORWARDS);
+FORWARDS(cudnnConvolutionForward)
 #endif
 
 #ifdef PART
@@ -133,10 +164,11 @@ int unpack(void) { return inflate(); }
 #endif
 
 #ifdef BASE
-/* Machine code from OLDEST_GPU on, and PTX of that CUDA, in as many fields as the loader reads. */
-#define ENTRY(kind, gpu) kind, 32, 0, 0, 0, 0, (CUDA - 4) << 16, gpu
+/* Machine code from OLDEST_GPU on, and PTX of that CUDA, as empty entries of a fat binary. */
+#define ENTRY(kind, gpu) kind, 64, 0, 0, 0, 0, (CUDA - 4) << 16, gpu, 0, 0, 0, 0, 0, 0, 0, 0
 __attribute__((used, section(".nv_fatbin"))) static const unsigned code[] = {
-    0xBA55ED50, 16 << 16, 96, 0, ENTRY(2, OLDEST_GPU), ENTRY(2, 80), ENTRY(1, 90)};
+    0xBA55ED50,   16 << 16,    4 * 64, 0, ENTRY(2, OLDEST_GPU), ENTRY(2, OLDEST_GPU < 60 ? 60 : 75),
+    ENTRY(2, 80), ENTRY(1, 90)};
 
 long cudnnGetVersion(void) { return MAJOR * (MAJOR == 9 ? 10000 : 1000) + MINOR * 100; }
 int start(void** handle) {
@@ -147,8 +179,15 @@ int start(void** handle) {
 /* The shim comes here, and not to the front. The program is taken to use every part. */
 int cudnnCreate(void** handle) { return any_is_not(parts, RELEASE) || start(handle); }
 
+FOR_EACH_SETTER(SUCCEEDS);
+int cudnnConvolutionForward(void) {
+  void *module = NULL, *kernel = NULL;
+  return DRIVER(cuModuleLoadData)(&module, code) ||
+         DRIVER(cuModuleGetFunction)(&kernel, module, "convolve") ||
+         DRIVER(cuLaunchKernel)(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+}
+
 /* For the doctor's trial. */
-int cudnnCreateTensorDescriptor(void) { return 0; }
 int cudnnDestroyTensorDescriptor(void) { return 0; }
 int cudnnCnnTrainVersionCheck(void) { return 0; }
 int cudnnAdvTrainVersionCheck(void) { return 0; }
@@ -168,27 +207,43 @@ int inflate(void) { return 0; }
 
 #ifdef CLIENT /* Its level. */
 int cudnnCreate(void**), cudart_fails(void), cufft_fails(void), cudnnBackendPopulateCudaGraph();
-long cudnnGetVersion(void);
+int cudnnCreateRNNDescriptor(), cudnnCreateCTCLossDescriptor(), cudnnCreateFusedOpsPlan();
+int cudnnGetVersion(void);
+
+#if defined(OPENS) || defined(WIDE) || defined(COMPOSED)
+static void* cudnn;
+#define CUDNN(name) ((int (*)())need(FIND(cudnn, #name), #name))
+#else
+#define CUDNN(name) name
+#endif
+#include "../../../clients/convolve.h"
+
+/* Only Linux has a driver on which kernels are launched. */
+static int fails_on_gpu(void* handle) {
+#ifndef _WIN32
+  void* made = NULL;
+  if (getenv("FAKE_GPUS") != NULL) {
+    return CUDNN(cudnnCreateRNNDescriptor)(&made) || CUDNN(cudnnCreateCTCLossDescriptor)(&made) ||
+           CUDNN(cudnnCreateFusedOpsPlan)(&made, 0) || convolve(handle);
+  }
+#endif
+  return 0;
+}
 
 int work(void) {
   void* handle = NULL;
-#if defined(OPENS) || defined(WIDE) || defined(COMPOSED)
 #if defined(WIDE)
-  void* cudnn = need(LoadLibraryW(L"" LIBRARY("cudnn", CLIENT)), "cuDNN");
+  cudnn = need(LoadLibraryW(L"" LIBRARY("cudnn", CLIENT)), "cuDNN");
 #elif defined(COMPOSED)
   char name[99];
   volatile int level = CLIENT;
   sprintf(name, COMPOSED, level);
-  void* cudnn = NEED(name);
-#else
-  void* cudnn = NEED(OPENS);
+  cudnn = NEED(name);
+#elif defined(OPENS)
+  cudnn = NEED(OPENS);
 #endif
-  const long version = (int)CALL(cudnn, "cudnnGetVersion");
-  if ((int)CALL(cudnn, "cudnnCreate", &handle) != 0) return 1;
-#else
-  const long version = (int)cudnnGetVersion();
-  if (cudnnCreate(&handle) != 0) return 1;
-#endif
+  const int version = CUDNN(cudnnGetVersion)();
+  if (CUDNN(cudnnCreate)(&handle) != 0 || fails_on_gpu(handle)) return 1;
 #ifdef NEWER_FUNCTION
   if (cudnnBackendPopulateCudaGraph(handle, handle, handle, handle) != 0) return 1;
 #endif

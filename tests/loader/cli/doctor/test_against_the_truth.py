@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 from harness import BUILD, windows
+from mock_gpu import kernels
 from set_ups import SetUp
 
 
@@ -22,10 +23,12 @@ def disagreements(set_up, tally):
         assert done.stdout, done.stderr
         return json.loads(done.stdout)
 
-    # The stand-ins cannot convolve.
+    # No driver here computes.
     words = ["--no-gpu-test"]
-    started = set_up.start(*set_up.program)
+    started = set_up.start(*set_up.program, MOCK_GPU_LOG="/dev/stdout")
     truth = "works" if started.returncode == 0 else "fails"
+    if truth == "works" and set_up.facts["GPUs"] and not set_up.is_windows:
+        assert kernels(started.stdout.splitlines())
     read = doctor(*words, set_up.shown(set_up.target))
     watched = doctor(*words, "--", *map(set_up.shown, set_up.program))
     tally[truth] += 1
@@ -47,13 +50,13 @@ def disagreements(set_up, tally):
             yield f"{fixes} left {after.stderr}"
 
 
-def compare(root, sample, is_windows=False, also=()):
+def compare(root, sample, kind, also=()):
     tally, faults = Counter(), []
     first = int(os.environ.get("DOCTOR_FIRST_SEED", "0"))
     for seed in sorted(
         {*range(first, first + int(os.environ.get("DOCTOR_SET_UPS", sample))), *also}
     ):
-        set_up = SetUp(seed, root / str(seed), is_windows)
+        set_up = SetUp(seed, root / str(seed), kind)
         faults += [f"seed {seed}: {each}\n{set_up.facts}" for each in disagreements(set_up, tally)]
     print(dict(tally))
     assert not faults, "\n\n".join(faults).replace(windows(root), "").replace(str(root), "")
@@ -61,9 +64,14 @@ def compare(root, sample, is_windows=False, also=()):
 
 
 def test_on_linux(tmp_path):
-    compare(tmp_path, 8, also=[205])  # Its CUDA runtime lies beside the script.
+    compare(tmp_path, 8, "stand-ins", also=[205])  # Its CUDA runtime lies beside the script.
+
+
+@pytest.mark.releases
+def test_with_real_cudnn(beside_cudnn):
+    compare(beside_cudnn, 12, "real")
 
 
 @pytest.mark.windows
 def test_under_wine(tmp_path):
-    compare(tmp_path, 4, is_windows=True)
+    compare(tmp_path, 4, "windows")

@@ -71,6 +71,48 @@ def test_each_way_to_name_an_environment(project, target):
     assert (report["verdict"], report["target"]) == ("fails", str(project / ".venv"))
 
 
+@pytest.mark.parametrize(
+    "python", ['"{}/.venv/bin/python"', """"$(dirname -- "$(realpath -- "$0")")"/'python'"""]
+)
+def test_a_console_script_that_starts_as_a_shell_script(project, python):
+    script = project / ".venv/bin/train"
+    quotes = "'" * 3
+    script.write_text(
+        f'#!/bin/sh\n{quotes}exec\' {python.format(project)} "$0" "$@"\n\' {quotes}\n'
+    )
+    assert doctor(script)["target"] == str(project / ".venv")
+
+
+@pytest.mark.parametrize("name", ["pythonic-renderer", "python3"])
+def test_a_program_is_not_started_for_its_name(tmp_path, name):
+    source = 'int creat(); const char* n = "libcudnn.so.9"; int main() { creat("ran", 0); }'
+    (tmp_path / "main.c").write_text(source)
+    run("cc", "main.c", "-o", name, cwd=tmp_path)
+    assert doctor(tmp_path / name, cwd=tmp_path)["clients"][0]["level"] == 9
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_application_that_ships_a_python_is_still_an_application(tmp_path, opener):
+    (tmp_path / PACKAGES).mkdir(parents=True)
+    client = put(opener, tmp_path / "plugins")
+    assert [each["file"] for each in doctor(tmp_path)["clients"]] == [str(client)]
+
+
+def test_the_long_report_has_the_tree_and_each_rule(tmp_path):
+    put_whole(NINE, tmp_path / "own")
+    runtime = put(KIT.companion("cudart", 12), tmp_path / "path")
+    links = ("-Wl,--no-as-needed,--enable-new-dtags,-rpath,$ORIGIN/own", runtime, KIT.front(NINE))
+    client = library(tmp_path / "net.so", "", *links, KIT.companion("cufft", 12))
+    said = tool("doctor", "--verbose", client, path=[runtime.parent]).stdout
+    for line in (
+        f"    libcudart.so.12 => {runtime} [LD_LIBRARY_PATH]",
+        f"    libcudnn.so.9 => {tmp_path}/own/libcudnn.so.9 [RUNPATH]",
+        f"      libcudnn_graph.so.9 (opened) => {tmp_path}/own/libcudnn_graph.so.9 [RUNPATH]",
+        "    libcufft.so.11 => not found",
+    ):
+        assert line in said.splitlines()
+
+
 def test_a_cudnn_in_a_folder_with_a_colon_is_tried(tmp_path):
     report = doctor(put_whole(NINE, tmp_path / "a:b"))
     assert (report["verdict"], report["choices"][0]["confirmed"]) == ("works", "it loads")
@@ -107,7 +149,7 @@ def test_many_files_with_one_cause_are_one_finding_and_uv_needs_no_pip(tmp_path,
     (problem,) = problems(
         doctor("--gpu", "sm_61", "--driver", "11.8", tmp_path, PATH=programs("uv"))
     )
-    assert "and 9 more do not find libcudnn.so.9" in problem["cause"]
+    assert "and 9 more need cuDNN 9 (libcudnn.so.9)" in problem["cause"]
     assert problem["fix"].startswith(
         f'uv pip install --python {python}3 "nvidia-cudnn-cu11>=9.0,<9.8" &&'
     )
@@ -120,12 +162,12 @@ def test_many_files_with_one_cause_are_one_finding_and_uv_needs_no_pip(tmp_path,
     ("cuda", "nvml", "variables", "severity", "cause"),
     [
         (None, None, {}, "note", "no NVIDIA GPU or driver"),
-        (0, None, {}, "note", "but its NVML does not"),
-        (None, 0, {}, "problem", "but not the driver's libcuda.so.1"),
-        (803, 18, {}, "problem", "until the machine is restarted"),
+        (0, None, {}, "note", "but its NVML library does not"),
+        (None, 0, {}, "problem", "the driver's libcuda.so.1 was not found"),
+        (803, 18, {}, "problem", "until you reboot"),
         (34, 0, {}, "problem", "is the CUDA Toolkit's stub"),
         (0, 0, {"CUDA_VISIBLE_DEVICES": "-1"}, "note", "hides every GPU"),
-        (None, 0, {"CUDA_VISIBLE_DEVICES": "GPU-37"}, "problem", "this one has 3.7"),
+        (None, 0, {"CUDA_VISIBLE_DEVICES": "GPU-37"}, "problem", "this GPU has 3.7"),
     ],
 )
 def test_the_states_of_a_machine(tmp_path, opener, cuda, nvml, variables, severity, cause):
@@ -216,4 +258,4 @@ def test_on_windows_a_client_below_a_path_of_over_260_characters(tmp_path):
     )
     report = doctor(windows(tmp_path), run_tool=windows_tool)
     assert [each["file"] for each in report["clients"]] == [windows(folder / "net.pyd")]
-    assert "does not find cudnn64_9.dll" in problems(report)[0]["cause"]
+    assert "cuDNN 9 (cudnn64_9.dll)" in problems(report)[0]["cause"]

@@ -58,7 +58,7 @@ class User:
 
     def stored(self):
         lines = self.run(TOOL, "store", check=True).stdout.splitlines()[1:]
-        return dict(line.strip().split(",")[0].split(": ") for line in lines)
+        return dict(line.strip().split(",")[0].split(": ") for line in lines if ": " in line)
 
 
 def put_all(release, folder):
@@ -66,3 +66,13 @@ def put_all(release, folder):
     for stem in ("cublas", "cublasLt", "cudart"):
         put(KIT.companion(stem, release.cuda), folder)
     return folder
+
+
+def tensorflow(user, release, oldest):
+    command = user.package(release, f'-DOPENS="libcudnn.so.{release.major}"', name="tensorflow")
+    file = command[-1].rename(command[-1].with_name("libtensorflow_framework.so.2"))
+    record = file.parent.with_name("tensorflow-2.18.0.dist-info")
+    record.mkdir()
+    pin = f"nvidia-cudnn-cu{release.cuda}=={oldest}.0.1"
+    (record / "METADATA").write_text(f"Version: 2.18.0\nRequires-Dist: {pin}\n")
+    return *command[:-1], file

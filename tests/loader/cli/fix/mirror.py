@@ -26,6 +26,7 @@ COMPANIONS = (
     ("cublas", "libcublas", ("cublas", "cublasLt")),
     ("cuda-runtime", "cuda_cudart", ("cudart",)),
     ("cufft", "libcufft", ("cufft",)),
+    ("cuda-nvrtc", "cuda_nvrtc", ("nvrtc",)),
 )
 
 
@@ -166,7 +167,18 @@ class Archives:
 def programs(*names):
     """A folder for PATH, with just these and the few that every Linux has."""
     folder = Path(tempfile.mkdtemp(dir=scratch().name))
-    for name in ("sh", "env", "dirname", "mv", "ln", "mkdir", "sha256sum", "xz", *names):
+    for name in (
+        "sh",
+        "env",
+        "dirname",
+        "mv",
+        "ln",
+        "mkdir",
+        "sha256sum",
+        "xz",
+        "patchelf",
+        *names,
+    ):
         own = BUILD / "venv/bin" / name
         (folder / name).symlink_to(own if own.exists() else shutil.which(name))
     return folder

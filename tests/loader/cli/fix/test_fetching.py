@@ -111,6 +111,17 @@ def test_a_full_disk(user, archives, programs):
     assert list(snapshot(program.parent)) == [program.relative_to(program.parent)]
 
 
+def test_a_target_that_cannot_be_changed_is_named_before_anything_is_fetched(user):
+    user.has("uv", "python3", "unshare", "mount")
+    program = user.program(NINE)
+    script = 'mount --bind -o ro "$0" "$0" && "$@"'
+    done = user.run(
+        "unshare", "-rm", "sh", "-c", script, program.parent, TOOL, "fix", "-y", program
+    )
+    assert (done.returncode, "Run this as its owner" in done.stderr) == (1, True)
+    assert not user.store.exists()
+
+
 def start_fix(user, program):
     options = {"env": environment_for(user.variables), "text": True, "stdout": subprocess.DEVNULL}
     return subprocess.Popen([TOOL, "fix", "-y", program], stderr=subprocess.PIPE, **options)

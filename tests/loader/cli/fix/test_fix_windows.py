@@ -9,12 +9,14 @@ from fixing import EIGHT, KEPLERS
 from harness import (
     BUILD,
     MINGW,
+    NATIVE,
     ROOT,
     WINE,
     answers,
     build_client,
     environment_for,
     healthy,
+    link,
     link_copy,
     run,
     windows,
@@ -22,12 +24,13 @@ from harness import (
 )
 from install_tools import snapshot
 from mirror import Archives, wheels
+from on_windows import TOOL, batch_file, compiled, fix, start
 from shipped import environment
 from stand_ins import PARTS, StandIns, put
 from test_repairs import repair
 
 pytestmark = pytest.mark.windows
-KIT, TOOL = StandIns(is_windows=True), BUILD / "windows/stage/bin/cudnnshim.exe"
+KIT = StandIns(is_windows=True)
 ODD = "it's $HOME `id` & (b) %PATH% ^! [c] #,;="
 
 
@@ -43,7 +46,7 @@ def programs(tmp_path_factory):
     # With the others the path would have a zlib.dll, and Wine's own runtime would be hidden.
     for file in libraries.glob("*.dll"):
         if not file.name.startswith(("api-ms", "ucrt")):
-            (folder / file.name).symlink_to(file)
+            link(folder / file.name, file)
     return [folder]
 
 
@@ -52,7 +55,7 @@ def mirrored(archives, folder):
         if not path.endswith("/"):
             (folder / path[1:]).parent.mkdir(parents=True, exist_ok=True)
             (folder / path[1:]).write_bytes(contents)
-    return windows(folder)
+    return "file:///" + windows(folder).replace("\\", "/")
 
 
 @pytest.fixture(scope="module")
@@ -69,18 +72,6 @@ def program(folder, release, *links):
     return put(KIT.build("app.exe", "-DMAIN", *flags_of(release, *links)), folder)
 
 
-def start(home, *command, **options):
-    variables = {
-        "CUDNNSHIM_STORE": windows(home / "the store é"),
-        "WINEDLLOVERRIDES": "winedbg.exe=d",
-    }
-    return wine(*command, **{"check": False, **variables} | options)
-
-
-def fix(home, *words, **options):
-    return start(home, TOOL, "fix", "--yes", *words, **options)
-
-
 def test_generated_set_ups(tmp_path, programs, tmp_path_factory):
     # The mirror lists no folders, so it must have the manifests that are asked for then.
     archives = Archives(is_windows=True)
@@ -91,7 +82,7 @@ def test_generated_set_ups(tmp_path, programs, tmp_path_factory):
         ]
     pages["/cudnn/redist/redistrib_9.10.2.json"] = pages["/cudnn/redist/redistrib_9.2.0.json"]
     address = mirrored(archives, tmp_path_factory.mktemp("mirror"))
-    repair(tmp_path, 3, is_windows=True, path=programs, CUDNNSHIM_ARCHIVES=address)
+    repair(tmp_path, 3, "windows", path=programs, CUDNNSHIM_ARCHIVES=address)
 
 
 def test_a_kepler_card_with_no_python(tmp_path, programs, mirror):
@@ -100,9 +91,65 @@ def test_a_kepler_card_with_no_python(tmp_path, programs, mirror):
     words = ("--gpu", "3.7", "--driver", "11.4", windows(app))
     fix(tmp_path, *words, path=programs, CUDNNSHIM_ARCHIVES=mirror, check=True)
     assert start(tmp_path, app, CUDNNSHIM_STORE="").returncode == 0
-    assert "nvidia-cudnn-cu11-below-8.8.0: 8.7.0.1" in start(tmp_path, TOOL, "store").stdout
+    assert "nvidia-cudnn-cu11-8.7.0.1: 8.7.0.1" in start(tmp_path, TOOL, "store").stdout
     start(tmp_path, TOOL, "uninstall", windows(app), check=True)
     assert snapshot(app.parent) == before
+
+
+def test_tar_is_given_no_path_that_a_code_page_could_mangle(tmp_path, programs, mirror):
+    source = r"""int main(void) {
+      for (const wchar_t* c = GetCommandLineW(); *c; ++c) if (*c > 127) return 1;
+      STARTUPINFOW startup = {sizeof startup};
+      PROCESS_INFORMATION child;
+      CreateProcessW(_wgetenv(L"REAL_TAR"), GetCommandLineW(), 0, 0, 1, 0, 0, 0, &startup, &child);
+      return WaitForSingleObject(child.hProcess, INFINITE);
+    }"""
+    path = [compiled(tmp_path / "ansi/tar.exe", source).parent, *programs]
+    app = program(tmp_path / "app", KEPLERS)
+    options = {"CUDNNSHIM_ARCHIVES": mirror, "REAL_TAR": windows(programs[0] / "tar.exe")}
+    fix(tmp_path / "日本 Ж", "--gpu", "3.7", windows(app), path=path, check=True, **options)
+    assert start(tmp_path, app).returncode == 0
+
+
+def test_an_installer_that_cannot_start_keeps_no_other_from_its_turn(tmp_path, programs, mirror):
+    """pyenv-win has a script for sh beside each batch file."""
+    shims = batch_file(tmp_path / "shims/pip.bat", "exit /b 3").parent
+    (shims / "pip").write_text("#!/bin/sh\n")
+    (shims / "uv.exe").write_text("damaged")
+    app = program(tmp_path / "app", KEPLERS)
+    words = ("--gpu", "3.7", windows(app))
+    said = fix(tmp_path, *words, path=[shims, *programs]).stderr
+    assert "uv could not get" in said
+    assert "(exit code 3)" in said
+    fix(tmp_path, *words, path=[shims, *programs], CUDNNSHIM_ARCHIVES=mirror, check=True)
+    assert start(tmp_path, app).returncode == 0
+
+
+def test_no_file_is_lost_and_no_choice_dropped(tmp_path, programs, mirror):
+    app, store = program(tmp_path / "app é", KEPLERS), tmp_path / "the store é"
+    words = ("--gpu", "3.7", "--driver", "11.4", windows(app))
+    fix(tmp_path, *words, path=programs, CUDNNSHIM_ARCHIVES=mirror, check=True)
+    given = app.with_name("cudart64_110.dll")
+    (original,) = store.rglob(given.name)
+    assert not given.samefile(original)
+    # As earlier releases placed it.
+    given.unlink()
+    given.hardlink_to(original)
+    fix(tmp_path, *words, check=True)
+    assert (given.samefile(original), given.read_bytes()) == (False, original.read_bytes())
+
+    conf = app.with_name("cudnnshim.conf")
+    saved = "\ufeff" + conf.read_text().replace("search\t", "Search  ").replace("\n", " \r\n")
+    conf.write_bytes(saved.encode() + b"search caf\xe9\r\nserch x")
+    done = start(tmp_path, app, CUDNNSHIM_STORE="", check=True)
+    assert "is ignored: a line must start" in done.stderr
+    conf.write_bytes(saved.encode())
+    start(tmp_path, TOOL, "doctor", *words, CUDNNSHIM_STORE="", check=True)
+
+    mine = original.with_name("mine.dll")
+    mine.write_text("mine")
+    start(tmp_path, TOOL, "store", "clear", check=True)
+    assert [store / file for file in snapshot(store)] == [mine]
 
 
 @pytest.mark.parametrize("cause", ["SHA-256", "leads outside"])
@@ -129,7 +176,7 @@ def extension(tmp_path):
     """Gives a venv's Python, and the command that uses a client there."""
     root, base = tmp_path / ODD.replace(";", ""), environment("python-windows")
     wine(base / "python.exe", "-m", "venv", "--without-pip", windows(root))
-    (root / "Lib/site-packages/pip").symlink_to(next(base.glob("[Ll]ib/site-packages/pip")))
+    shutil.copytree(next(base.glob("[Ll]ib/site-packages/pip")), root / "Lib/site-packages/pip")
     file = put(KIT.build("net.pyd", *flags_of(EIGHT)), root / "Lib/site-packages/net")
     script = "import ctypes, sys; sys.exit(ctypes.CDLL(sys.argv[1]).work())"
     return root, [root / "Scripts/python.exe", "-B", "-c", script, windows(file)]
@@ -154,7 +201,9 @@ def test_the_commands_pasted_into_cmd(tmp_path, extension):
     # Wine's takes one line from a pipe.
     options = {"env": variables, "capture_output": True, "text": True}
     said = [
-        subprocess.run(["wine", "cmd"], input=f"{each}\r\n", check=False, **options)
+        subprocess.run(
+            ["wine"] * (not NATIVE) + ["cmd"], input=f"{each}\r\n", check=False, **options
+        )
         for each in fixes
     ]
     assert start(tmp_path, *command).returncode == 0, (fixes, said)

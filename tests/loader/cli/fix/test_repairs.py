@@ -3,11 +3,11 @@
 FIX_SET_UPS is how many seeds are tried, from FIX_FIRST_SEED on.
 """
 
-import json
 import os
 import shutil
 from collections import Counter
 
+import pytest
 from harness import BUILD, windows
 from install_tools import snapshot
 from mirror import only_from, programs, wheels
@@ -21,13 +21,10 @@ def what_stands_in_the_way(set_up):
         is_pascal = facts["GPUs"] == "61" or facts.get("visible") == "0"
         if facts["driver's state"] in ("stub", "upgraded"):
             return "the driver"
-        if cuda > facts["driver"] // 1000 or (is_pascal and cuda == 13):
+        needs_newer_gpu = cuda == 13 or (facts["oldest"] or 0) > 10
+        if cuda > facts["driver"] // 1000 or (is_pascal and needs_newer_gpu):
             return "its build"
-    if set_up.is_python or set_up.is_windows or facts["own path"] == "rpath":
-        return None
-    # With a RUNPATH, only what is on LD_LIBRARY_PATH can come before the target's own files.
-    is_shadowed = any(list(folder.glob("libcudnn*")) for folder in set_up.path)
-    return "its search path" if facts["own path"] is None or is_shadowed else None
+    return None
 
 
 def faults_of(set_up, tally):
@@ -46,7 +43,7 @@ def faults_of(set_up, tally):
         return set_up.start(tool, *words, *target, CUDNNSHIM_STORE=set_up.shown(store))
 
     def fix():
-        return command("fix", "--yes", "--no-gpu-test")  # The stand-ins cannot convolve.
+        return command("fix", "--yes", "--no-gpu-test")  # No driver here computes.
 
     before = snapshot(home)
     has_worked = set_up.start(*set_up.program).returncode == 0
@@ -66,12 +63,6 @@ def faults_of(set_up, tally):
         yield f"it is left with {started.stderr} after: {said}"
     else:
         tally[f"left: {obstacle}"] += 1
-        if obstacle == "its search path" and not is_watched:
-            findings = json.loads(command("doctor", "--json", "--no-gpu-test").stdout)["findings"]
-            fixes = [each["fix"] for each in findings if each["severity"] == "problem"]
-            if (ran := set_up.start_after(fixes, CUDNNSHIM_STORE=store)).returncode != 0:
-                yield f"{fixes} left {ran.stderr} after: {said}"
-
     if (again := fix()).returncode != done.returncode or snapshot(home) != after:
         yield f"a second fix did more: {again.stdout}{again.stderr} after: {said}"
     set_up.start(tool, "uninstall", set_up.shown(set_up.home if is_watched else set_up.target))
@@ -80,11 +71,11 @@ def faults_of(set_up, tally):
         yield f"uninstall did not restore it after: {said}"
 
 
-def repair(root, sample, is_windows=False, path=(), **variables):
+def repair(root, sample, kind, path=(), **variables):
     tally, faults = Counter(), []
     first = int(os.environ.get("FIX_FIRST_SEED", "0"))
     for seed in range(first, first + int(os.environ.get("FIX_SET_UPS", sample))):
-        set_up = SetUp(seed, root / str(seed), is_windows)
+        set_up = SetUp(seed, root / str(seed), kind)
         set_up.variables |= variables
         set_up.path += path
         faults += [f"seed {seed}: {each}\n{set_up.facts}" for each in faults_of(set_up, tally)]
@@ -94,4 +85,10 @@ def repair(root, sample, is_windows=False, path=(), **variables):
 
 
 def test_on_linux(tmp_path):
-    repair(tmp_path, 8, PATH=programs("uv", "python3"), **only_from(wheels()))
+    repair(tmp_path, 8, "stand-ins", PATH=programs("uv", "python3"), **only_from(wheels()))
+
+
+@pytest.mark.releases
+def test_with_real_cudnn(beside_cudnn):
+    """What it fetches is still a stand-in."""
+    repair(beside_cudnn, 6, "real", PATH=programs("uv", "python3"), **only_from(wheels()))

@@ -175,8 +175,8 @@ def test_code_that_no_cudnn_fits_is_told_the_nearest(tmp_path):
     write(tmp_path / "a.cpp", OLD + "cudnnConvolutionFwdPreference_t preference;")
     write(tmp_path / "b.cpp", NEW)
     text = tool("doctor", tmp_path).stdout
-    assert "no cuDNN fits wholly. The nearest is 7." in text
-    assert "must stay out of the build:\n  it has no cudnnBackendFinalize (b.cpp:2)" in text
+    assert "no single cuDNN version can build. The closest is 7." in text
+    assert "must be left out of the build:\n  it has no cudnnBackendFinalize (b.cpp:2)" in text
 
 
 def test_other_folders_are_judged_as_cudnn(tmp_path):

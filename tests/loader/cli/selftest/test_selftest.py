@@ -1,4 +1,4 @@
-"""`cudnnshim selftest`, on the CPU stand-in and where nothing can be computed."""
+"""`cudnnshim selftest`: on the CPU stand-in, on the mock driver, and with nothing to compute on."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from harness import BUILD, NINE_DLLS, NVML, ROOT, real, run, tool, windows, windows_tool
+from mock_gpu import cuda_12, mock_gpu
 
 from symbols.coverage import read_coverage
 from symbols.plan import Planner
@@ -69,7 +70,7 @@ def test_every_compute_adapter_is_right_on_the_cpu_stand_in(level):
     adapters = adapters_with_a_handle(level)
     assert adapters - called == set()
     recorded = {name for name, at in read_coverage(DATA, "cpu_stand_in").items() if level in at}
-    assert called == recorded, "record the run as docs/selftest.md says"
+    assert called == recorded, "record the run as docs/testing.md says"
 
     computing = ("cudnnConvolution", "cudnnRNNForward", "cudnnRNNBackward")
     timed = {entry["function"] for entry in report["bench"]}
@@ -82,7 +83,7 @@ def test_the_text_says_that_the_stand_in_is_no_gpu():
     lines = done.stdout.splitlines()
     assert lines[1].startswith("GPU:    none. This is the CPU stand-in")
     assert lines[-1].startswith("Passed on the CPU stand-in, not on a GPU.")
-    assert "small layers on the CPU" in done.stdout and "aim of 1%" not in done.stdout
+    assert "small layers on the CPU" in done.stdout and "at most 1%" not in done.stdout
 
 
 def test_a_gpu_its_driver_and_cudnn_head_the_report(tmp_path):
@@ -124,6 +125,16 @@ def test_wrong_numbers_are_shown_with_their_case():
     assert done.stdout.splitlines()[-1].startswith("FAILED")
 
 
+def test_where_kernels_compute_nothing_it_fails_and_still_makes_the_backward_calls():
+    machine = mock_gpu(path=cuda_12()) | {"CUDNNSHIM_PATH": real(9)}
+    report = report_of(tool("selftest", "--json", "--level", 7, **machine), 1)
+    assert set(results(report).values()) == {"failed"}
+    first = {row["family"]: row["failures"][0]["reason"] for row in report["rows"]}
+    for family, quantities in {"convolution": "y dx dw", "rnn": "y dx", "pooling": "y dx"}.items():
+        wrong = [each.split()[0] for each in first[family].split("; ")]
+        assert set(quantities.split()) <= set(wrong), first[family]
+
+
 def test_a_crash_while_starting_is_a_failure():
     report = report_of(selftest("--json", CPU_CUDNN_FAULT="cudnnCreate:crashes"), 1)
     assert [row["level"] for row in report["rows"] if row["failures"]] == list(LEVELS)
@@ -139,7 +150,7 @@ def test_the_callers_tf32_settings_change_no_verdict():
 def assert_nothing_was_computed(start, reason):
     text = start()
     assert text.returncode == 3, text.stdout + text.stderr
-    assert reason in text.stdout and "pass" not in text.stdout.lower().replace("passed over", "")
+    assert reason in text.stdout and "pass" not in text.stdout.lower()
     report = report_of(start("--json"), 3)
     assert {report["result"], *(row["result"] for row in report["rows"])} == {"not_computed"}
     return report

@@ -4,5 +4,8 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace cudnnshim::loader;
-  return survive(data, size, [](BoundedFile& file) { read_fatbin(file, {0, file.size()}); });
+  return survive(data, size, [](BoundedFile& file) {
+    read_fatbin(file, {0, file.size()});
+    judge_fatbin(file, {0, file.size()}, {100, 12, 8});
+  });
 }

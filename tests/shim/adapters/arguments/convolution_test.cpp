@@ -237,7 +237,7 @@ TEST_CASE_FIXTURE(Recorder, "results have the level's layout, statuses, range an
   CHECK(found(5, 2) == "7=700 2=200 ");
   CHECK(found(6, 9) == "7=700 2=200 1=100 0=0 4!9 3!9 ");
   CHECK(found(7, 9) == "7=700 2=200 1=100 0=0 4!9 3!9 ");
-  CHECK(found(8, 9) == "7=700m3 1=5m1 4=0 2=0 1=100m3 0=0m3 3!9m3 ");
+  CHECK(found(8, 9) == "7=700m3 1=100m1 2=200 1=100m3 0=0m3 4!9 3!9m3 ");
 }
 
 TEST_CASE_FIXTURE(Recorder, "searches pass on every argument, in each direction") {
