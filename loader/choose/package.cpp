@@ -76,7 +76,11 @@ std::optional<Package> Package::of_entry(const std::string& name) {
     return cudnn;
   }
   for (const CudaLibrary& each : cuda_libraries()) {
-    if (!each.wheel.empty() && Package{&each, cuda}.name() == name) return Package{&each, cuda};
+    const Package other{&each, cuda};
+    const bool is_numbered = release.find_first_not_of("0123456789.") == std::string::npos &&
+                             release.find('.') != std::string::npos &&
+                             other.name() + '-' + release == name;
+    if (!each.wheel.empty() && (is_numbered || other.name() == name)) return other;
   }
   return std::nullopt;
 }

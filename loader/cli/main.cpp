@@ -6,7 +6,7 @@
 #include "loader/cli/doctor/machine.h"
 #include "loader/cli/doctor/trial.h"
 #include "loader/cli/fix/fix.h"
-#include "loader/cli/fix/store.h"
+#include "loader/cli/fix/store_command.h"
 #include "loader/cli/flags/flags.h"
 #include "loader/cli/install/install.h"
 #include "loader/cli/replay/replay.h"

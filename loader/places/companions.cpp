@@ -22,12 +22,14 @@ bool is_put_off(const os::Path& folder, const std::string& name) {
          folder / "" == os::own_folder() / "";
 }
 
-std::optional<os::Path> first_valid(const std::string& name, const std::vector<os::Path>& folders) {
+std::optional<os::Path> first_valid(const std::string& name, const std::vector<os::Path>& folders,
+                                    const Companions::Test& test = {}) {
   const bool must_be_zlib = is_zlib(LibraryName(to_path(name)).stem);
   for (const os::Path& folder : folders) {
     const os::Path file = folder / to_path(name);
     const auto library = LibraryFile::try_open(file);  // Not a 32-bit zlibwapi.dll.
-    if (library && !is_put_off(folder, name) && (!must_be_zlib || (*library)->exported("inflate")))
+    if (library && !is_put_off(folder, name) &&
+        (!must_be_zlib || (*library)->exported("inflate")) && (!test || test(file)))
       return file;
   }
   return std::nullopt;
@@ -68,8 +70,9 @@ std::optional<os::Path> Companions::locate_beside(const std::string& name, const
   return first_valid(name, folders);
 }
 
-std::optional<os::Path> Companions::locate_elsewhere(const std::string& name) const {
-  if (auto file = first_valid(name, order->lists().folders)) return file;
+std::optional<os::Path> Companions::locate_elsewhere(const std::string& name,
+                                                     const Test& test) const {
+  if (auto file = first_valid(name, order->lists().folders, test)) return file;
   const os::Path own = os::own_folder() / to_path(name);
   return os::lacks_zlib && LibraryFile::try_open(own) ? std::optional(own) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 // Finds the libraries that cuDNN or its client needs: zlib, cuBLAS, NVRTC and the rest.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,13 +13,16 @@
 namespace cudnnshim::loader {
 
 struct Companions {
+  using Test = std::function<bool(const os::Path& file)>;
+
   // A valid library of that name for the file `needer`: the one that the system would give it, or
   // else the one that came with it, or else the first in the search order.
   [[nodiscard]] std::optional<os::Path> locate(const std::string& name,
                                                const os::Path& needer) const;
   [[nodiscard]] static std::optional<os::Path> locate_beside(const std::string& name,
                                                              const os::Path& folder);
-  [[nodiscard]] std::optional<os::Path> locate_elsewhere(const std::string& name) const;
+  [[nodiscard]] std::optional<os::Path> locate_elsewhere(const std::string& name,
+                                                         const Test& test = {}) const;
 
   // Loads it and what it needs, unless the process has one of that name. Returns the file.
   [[nodiscard]] std::optional<os::Path> preload(const std::string& name,

@@ -10,6 +10,7 @@
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 #include "loader/resolve/origin.h"
+#include "loader/survey/cuda_ties.h"
 
 namespace cudnnshim::loader {
 namespace {
@@ -83,7 +84,14 @@ std::optional<os::Path> find_companion(const Supplier& process, const std::strin
   }
   std::optional<os::Path> file = name != request.name ? find_on(*request.path, name) : std::nullopt;
   if (!file) file = Companions::locate_beside(name, beside.front());
-  if (!file) file = host.companions.locate_elsewhere(name);
+  if (!file) {
+    file = host.companions.locate_elsewhere(
+        name, [&](const os::Path& each) { return goes_with(each, request.asker, process.python); });
+  }
+  // Where no other can be fetched, the function that is lacking may never be called.
+  if (!file && (process.policy.purpose != Policy::Purpose::repair || request.is_optional ||
+                !Package::with(name, host.cuda_major, {})))
+    file = host.companions.locate_elsewhere(name);
   for (const os::Path& folder : beside) {
     if (!file) file = Companions::locate_beside(name, folder);
   }
@@ -181,6 +189,8 @@ Supply Supplier::supply_for(const Lookup& request) const {
   } else if (is_clients_companion(request.name)) {
     supply = decide(companion_situation(*this, request), policy);
   }
+  if (auto& package = supply.package; package && package->library != nullptr)
+    package->pinned = release_beside_wheels(*package->library, package->cuda_major, python);
   if (supply.kind == Supply::Kind::shim)
     supply.file = alias_of(root, supply.level, name_key(request.name));
   return supply;

@@ -13,12 +13,6 @@ namespace {
 
 using os::search_variable;
 
-std::string words_for_shell(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += ' ' + for_shell(to_path(word));
-  return text;
-}
-
 // Double quotes mean the same to every shell here.
 std::string spec_for_shell(const Package& package) {
   const std::string spec = package.spec();
@@ -37,7 +31,9 @@ class CommandLine {
     if (!a.package.has_wheel()) return leave_to_fix();
     if (a.is_for_store) {
       const std::vector<WheelInstaller> installers = wheel_installers(target_);
-      if (installers.empty() || a.package.entry().empty()) return leave_to_fix();
+      // The entry's release may be what another program runs on.
+      const bool is_taken = a.package.library != nullptr && has_entry(a.package.entry());
+      if (installers.empty() || a.package.entry().empty() || is_taken) return leave_to_fix();
       return add(program_for_shell(installers[0].program) +
                  words_for_shell(installers[0].arguments_for(a.package.entry())) + ' ' + spec);
     }

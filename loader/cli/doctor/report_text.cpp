@@ -5,6 +5,7 @@
 #include "loader/cli/doctor/framework_wording.h"
 #include "loader/cli/doctor/path_text.h"
 #include "loader/cli/doctor/report.h"
+#include "loader/cli/doctor/shell.h"
 #include "loader/cli/doctor/surroundings.h"
 #include "loader/cli/doctor/tree.h"
 #include "loader/cli/doctor/wording.h"
@@ -21,8 +22,9 @@ using Colour = Label::Colour;
 
 std::string verdict_sentence(const Diagnosis& diagnosis) {
   const Target& target = diagnosis.target;
-  const std::string subject =
-      target.command.empty() ? target_text(target) : '`' + target_text(target) + '`';
+  const std::string subject = target.command.empty()
+                                  ? target_text(target)
+                                  : '`' + words_for_shell(target.command).substr(1) + '`';
   const bool is_program = !target.clients.empty() || !target.frameworks.empty();
   if (diagnosis.source) return subject + source_verdict(*diagnosis.source);
   if (diagnosis.verdict() == Verdict::unknown) {

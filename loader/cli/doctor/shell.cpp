@@ -78,6 +78,12 @@ std::string for_shell(const os::Path& path) {
   return !is_at_home && is_plain_word(rest) && !is_split ? rest : '"' + between_quotes(path) + '"';
 }
 
+std::string words_for_shell(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) text += ' ' + for_shell(to_path(word));
+  return text;
+}
+
 std::string program_for_shell(const os::Path& program) {
   const auto on_path = program_on_path(program.stem());
   if (on_path && *on_path == program && !to_text(program.stem()).starts_with("python"))

@@ -14,7 +14,9 @@ Shell users_shell();
 
 // As one word of a command, with the home folder left to the shell.
 std::string for_shell(const os::Path& path);
-// The same as its first word. One that is on PATH is given by its name.
+// Several, each after a space.
+std::string words_for_shell(const std::vector<std::string>& words);
+// As its first word. One that is on PATH is given by its name.
 std::string program_for_shell(const os::Path& program);
 // Our own.
 std::string tool_for_shell();

@@ -56,7 +56,7 @@ class Server {
       if (archive && (package_.pinned.empty() || archive->version == package_.pinned))
         return *archive;
     }
-    throw std::runtime_error(folder_ + " has no archive of it for " + os::platform_name());
+    throw NotOffered(folder_ + " has no archive of it for " + os::platform_name());
   }
 
   void download(const Archive& archive, const os::Path& file) const {
@@ -213,8 +213,10 @@ void fetch_archive(const Package& package, const os::Path& scratch, const os::Pa
     try {
       const Server asked(package, scratch);
       return std::pair(asked, asked.find());
+    } catch (const NotOffered&) {
+      throw;
     } catch (const std::runtime_error& failure) {
-      throw NotOffered(failure.what());
+      throw NotOffered(failure.what(), false);
     }
   }();
   // Unpacked it is larger still.

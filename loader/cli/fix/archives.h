@@ -9,7 +9,10 @@ namespace cudnnshim::cli {
 
 // No source has it, or none can be asked. Any other failure may pass.
 struct NotOffered : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit NotOffered(const std::string& why, bool has_answered = true)
+      : std::runtime_error(why), has_answered(has_answered) {}
+
+  bool has_answered;
 };
 
 // Leaves its libraries and licence in `into`, a new folder below `scratch`, as the wheel has them.

@@ -10,7 +10,9 @@
 #include "loader/cli/fix/archives.h"
 #include "loader/cli/fix/outcome.h"
 #include "loader/cli/fix/pins.h"
+#include "loader/cli/fix/repair_plan.h"
 #include "loader/cli/fix/store.h"
+#include "loader/cli/fix/store_command.h"
 #include "loader/cli/install/changes.h"
 #include "loader/cli/install/files.h"
 #include "loader/cli/install/install.h"
@@ -26,8 +28,6 @@
 
 namespace cudnnshim::cli {
 namespace {
-
-constexpr Label step_label{"  -"}, detail_label{"   "};
 
 class Fixer {
  public:
@@ -141,78 +141,13 @@ class Fixer {
                   [&](const Package& each) { return std::ranges::count(fetched_, each) != 0; });
     for (Package& each : packages) {
       const auto pin = std::ranges::find(pins_, each.name(), &Package::name);
-      each.pinned =
-          pin != pins_.end() ? pin->pinned : release_beside_wheels(each, diagnosis.target);
+      if (pin != pins_.end()) each.pinned = pin->pinned;
     }
     return packages;
   }
 
   [[nodiscard]] bool has_work(const Diagnosis& diagnosis) const {
     return diagnosis.packages.empty() ? diagnosis.has_repair : !yet_to_fetch(diagnosis).empty();
-  }
-
-  static std::set<os::Path> files_to_edit(const Diagnosis& diagnosis) {
-    std::set<os::Path> files;
-    for (const ExaminedClient* each : diagnosis.curable())
-      files.insert(each->route.edited.begin(), each->route.edited.end());
-    return files;
-  }
-
-  static void show_downloads(const std::vector<Package>& packages) {
-    uintmax_t download = 0;
-    uintmax_t unpacked = 0;
-    for (const Package& package : packages) {
-      say("fetch " + package.title() + " (" + package.spec() + ", about " +
-              megabytes(package.download_size()) + ')',
-          step_label);
-      download += package.download_size();
-      unpacked += package.unpacked_size();
-    }
-    if (!packages.empty())
-      say("about " + megabytes(download) + " to download, which takes " + megabytes(unpacked) +
-              " in " + to_text(required_store()),
-          detail_label);
-  }
-
-  void show(const Diagnosis& diagnosis) const {
-    const os::Path root = install_root(diagnosis.target);
-    const std::vector<Package> packages = yet_to_fetch(diagnosis);
-    say("The plan:");
-    show_downloads(packages);
-    std::vector<const Start*> clients;
-    for (const ExaminedClient* each : diagnosis.curable()) {
-      if (each->route.obstacle.empty() && !each->route.placements.empty())
-        clients.push_back(&each->start);
-    }
-    const auto shortened = [&](const std::string& text) {
-      return with_short_paths(text, diagnosis.target);
-    };
-    // Which files those are depends on what is fetched.
-    FileChanges changes;
-    if (packages.empty() && diagnosis.has_repair) {
-      const Traces traces(root, Traces::Search::record_only);
-      changes = options_.is_dry_run ? install(diagnosis, {}, true)
-                                    : changes_for(diagnosis.repair(traces), traces);
-      FileChanges unedited = changes;  // Each edit has a line of its own.
-      std::erase_if(unedited, [](auto& each) { return each.kind == FileChange::Kind::edit; });
-      if (changes.empty() || !unedited.empty())
-        say(summary_of(unedited, false) + " in " + to_text(root), step_label);
-    } else if (!clients.empty()) {
-      say("add the missing libraries to " + to_text(root) + ", for " +
-              shortened(names_of(clients)) + " (any original is kept)",
-          step_label);
-    }
-    const std::set<os::Path> edited = files_to_edit(diagnosis);
-    for (const os::Path& file : edited)
-      say("edit the RPATH of " + shortened(to_text(file)) + " (the original is kept)", step_label);
-    if (!edited.empty() && patchelf_.empty())
-      say("fetch patchelf (GPL) to make that edit, and delete it afterwards", step_label);
-    for (const WordedFinding& each : worded_findings(diagnosis)) {
-      if (each.is_of_earlier_repair)
-        say("update an earlier repair: " + shortened(each.cause), step_label);
-    }
-    for (const FileChange& each : options_.is_dry_run ? changes : FileChanges{})
-      std::cout << Terminal().verbatim(line_for(each, root, false));
   }
 
   [[nodiscard]] bool is_agreed(const Diagnosis& diagnosis) const {
@@ -223,8 +158,9 @@ class Fixer {
         require_writable(placement.file.parent_path());
       }
     }
-    show(diagnosis);
-    return has_consent(yet_to_fetch(diagnosis));
+    const std::vector<Package> packages = yet_to_fetch(diagnosis);
+    show_plan(diagnosis, packages, options_.is_dry_run, !patchelf_.empty());
+    return has_consent(packages);
   }
 
   [[nodiscard]] bool has_consent(const std::vector<Package>& packages) const {
@@ -278,16 +214,8 @@ class Fixer {
     return doctor_.faulty == Policy::Faulty::tolerated;
   }
 
-  [[nodiscard]] static FileChanges install(const Diagnosis& diagnosis, const os::Path& patchelf,
-                                           bool is_dry_run,
-                                           const std::function<void()>& check = {}) {
-    return cli::carry_out(
-        diagnosis.target, [&](const Traces& traces) { return diagnosis.repair(traces); }, patchelf,
-        is_dry_run, check);
-  }
-
   FileChanges install_unless_it_harms(const Diagnosis& diagnosis, const os::Path& patchelf) {
-    return install(diagnosis, patchelf, false, [&] {
+    return deliver(diagnosis, patchelf, false, [&] {
       // The files alone say the same later.
       if (doctor_.command.empty() && diagnosis.target.probes.empty()) return;
       const Diagnosis after =

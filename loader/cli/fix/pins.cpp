@@ -8,42 +8,6 @@
 
 namespace cudnnshim::cli {
 
-namespace {
-
-// Each calls functions that came with its own minor of CUDA 12 to the library that it links.
-struct TiedLibrary {
-  std::string_view wheel, links;
-  std::array<std::string_view, 9> by_minor;
-};
-constexpr std::array<TiedLibrary, 2> tied_libraries{{
-    {"cusolver",
-     "cublas",
-     {"11.4.3.1", "11.4.5.107", "11.5.2.141", "11.5.4.101", "11.6.1.9", "11.6.3.83", "11.7.1.2", "",
-      "11.7.3.90"}},
-    {"cusparse",
-     "nvjitlink",
-     {"12.0.1.140", "12.1.0.106", "12.1.2.141", "12.2.0.103", "12.3.1.170", "12.5.1.3", "12.5.4.2",
-      "", "12.5.8.93"}},
-}};
-
-}  // namespace
-
-std::string release_beside_wheels(const Package& package, const Target& target) {
-  for (const TiedLibrary& tied : tied_libraries) {
-    if (package.library == nullptr || package.library->wheel != tied.wheel ||
-        package.cuda_major != 12)
-      continue;
-    const std::string start = "nvidia_" + std::string(tied.links) + "_cu12-12.";
-    for (const os::Path& packages : target.python.package_folders) {
-      for (const os::Path& record : entries_of(packages, start)) {
-        const size_t minor = leading_number(to_text(record.filename()).substr(start.size()));
-        if (minor < tied.by_minor.size()) return std::string(tied.by_minor.at(minor));
-      }
-    }
-  }
-  return {};
-}
-
 Package pinned_package(const std::string& typed) {
   const std::vector<std::string> words = split_list(lower_case(unwrapped(typed)), '=');
   std::optional<Package> package = words.size() == 2 ? Package::of_entry(words[0]) : std::nullopt;

@@ -8,10 +8,6 @@ namespace cudnnshim::cli {
 // From "nvidia-cublas-cu12==12.9.1.4". Throws UsageError.
 Package pinned_package(const std::string& typed);
 
-// The release that goes with the wheels in the target, where the newest would need later ones.
-// Empty if any will do.
-std::string release_beside_wheels(const Package& package, const Target& target);
-
 // For what the repair takes from the store, and for a cuDNN from elsewhere outside the target.
 std::set<std::string> pins_for(const Diagnosis& diagnosis);
 

@@ -1,4 +1,4 @@
-// Filling, listing and clearing the store. A new entry appears whole, by one rename, or not at all.
+// Filling the store. A new entry appears whole, by one rename, or not at all.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ class Store {
   // Notes what is there, so that what another command adds from now on is not fetched again.
   Store();
 
-  // With the target's pip or another, or else from NVIDIA's archives. Throws if none can serve.
+  // Throws as download() does.
   void fetch(const Package& package, const Target& target);
 
  private:
@@ -31,9 +31,5 @@ bool is_in_store(const Package& package);
 
 // Throws if its disk is too small for them.
 void require_room_for(const std::vector<Package>& packages);
-
-void list_store();
-// With no names, all entries.
-void clear_store(const std::vector<std::string>& names, bool only_unused);
 
 }  // namespace cudnnshim::cli
