@@ -1,5 +1,6 @@
 #include "loader/formats/library_file.h"
 
+#include "loader/formats/names.h"
 #include "loader/os/conventions.h"
 #include "loader/os/listing.h"
 
@@ -54,6 +55,13 @@ std::string LibraryFile::first_mentioned(const std::vector<std::string>& texts) 
     });
   });
   return best != texts.end() ? *best : "";
+}
+
+std::filesystem::path with_major(const std::filesystem::path& file) {
+  const LibraryName name(file);
+  const auto library = name.is_bare() && name.is_cudnn() ? LibraryFile::try_open(file) : nullptr;
+  const bool is_same_stem = library && LibraryName((*library)->name).stem == name.stem;
+  return is_same_stem ? file.parent_path() / (*library)->name : file;
 }
 
 }  // namespace cudnnshim::loader

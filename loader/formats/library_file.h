@@ -75,4 +75,8 @@ class LibraryFile {
   std::unique_ptr<Image> image_;
 };
 
+// A file of cuDNN that was opened by a name without its major, as Julia does, under the name that
+// it gives itself. Any other path stays as it is. This does not throw BadFile.
+std::filesystem::path with_major(const std::filesystem::path& file);
+
 }  // namespace cudnnshim::loader

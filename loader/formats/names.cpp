@@ -18,8 +18,11 @@ int level_of_front(const os::Path& name) {
 
 bool is_file_of_cudnn(const os::Path& file) {
   const LibraryName library(file);
-  return library.stem == "cudnn" || level_of_front(file) != 0 ||
-         (!library.part().empty() && library.major != 0);
+  if (library.part().empty()) return library.stem == "cudnn" || level_of_front(file) != 0;
+  // Without a major, libcudnn_plugin.so is somebody else's.
+  return library.major != 0 || std::ranges::any_of(levels, [&](int major) {
+           return std::ranges::count(all_parts(major, Version{major + 1}), library.part()) != 0;
+         });
 }
 
 int level_of_link(const std::string& name) {

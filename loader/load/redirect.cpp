@@ -54,7 +54,7 @@ const char* file_for(const Backend& backend, const std::string& name) {
 
 const char* redirect(const char* name, const void* caller) noexcept {
   try {
-    const auto major = static_cast<size_t>(LibraryName(os::file_at(caller)).major);
+    const auto major = static_cast<size_t>(LibraryName(with_major(os::file_at(caller))).major);
     const Backend* backend = major < by_major.size() ? by_major[major].load() : nullptr;
     return backend != nullptr ? file_for(*backend, name) : nullptr;
   } catch (const std::exception&) {

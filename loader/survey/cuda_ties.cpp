@@ -33,9 +33,14 @@ bool lacks_functions_for(const os::Path& file, const os::Path& user) {
   const auto library = LibraryFile::try_open(file);
   const auto linker = LibraryFile::try_open(user);
   if (row == nullptr || !library || !linker) return false;
+  // TensorFlow opens it by name, and links functions of the same names from its own library.
+  const std::string key = name_key(to_text(file.filename()));
+  if (std::ranges::none_of((*linker)->needed, [&](auto& name) { return name_key(name) == key; }))
+    return false;
   std::vector<std::string> longer_stems;
   for (const auto* needed : {&(*linker)->needed, &(*library)->needed}) {
-    for (const std::string& name : *needed) longer_stems.push_back(LibraryName(to_path(name)).stem);
+    for (const std::string& name : *needed)
+      longer_stems.push_back(LibraryName(to_path(name.substr(0, name.find('-')))).stem);
   }
   std::erase_if(longer_stems, [&](auto& stem) { return stem.size() <= row->stem.size(); });
   for (const std::string start : {"", "__"}) {

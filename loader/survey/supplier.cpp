@@ -145,7 +145,7 @@ Situation part_situation(const Supplier& process, const Lookup& request, int lev
   }
   if (s.is_asked_by_cudnn || !s.is_served) return s;
   for (const os::LoadedLibrary& library : process.loaded) {
-    const LibraryName other(library.file);
+    const LibraryName other(with_major(library.file));
     if (other.major != level || other.part().empty()) continue;
     s.has_alias_loaded = is_shim_file(library.file);
     s.nearby = real_part_in(library.file.parent_path());

@@ -82,7 +82,7 @@ bool add_request(const os::WatchedProcess& process, const WatchedRequest& reques
 void add_clashes(const os::WatchedProcess& process, Target& target) {
   std::map<std::pair<int, std::string>, os::Path> first_of;
   for (const os::Path& file : process.loaded) {
-    const loader::LibraryName name(file);
+    const loader::LibraryName name(loader::with_major(file));
     if (name.part().empty() || is_ours(file)) continue;
     const os::Path& first = first_of.try_emplace({name.major, name.part()}, file).first->second;
     const auto one = loader::release_at(first, name.major);

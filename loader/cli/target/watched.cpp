@@ -27,7 +27,8 @@ void add_process(const os::WatchedProcess& process, Target& target) {
   for (const os::Path& file : process.loaded) {
     // Not where a link to the file leads: a package manager's store has no packages beside it.
     std::error_code error;
-    const os::Path real = weakly_canonical(file.parent_path(), error) / file.filename();
+    const os::Path real =
+        weakly_canonical(file.parent_path(), error) / loader::with_major(file).filename();
     if (!is_same(real.parent_path(), windows) && !is_ours(real)) files.insert(real);
     package_folders.insert(loader::package_folder_of(real));
   }

@@ -74,3 +74,14 @@ def test_one_on_the_machine_that_fits_is_used(user):
 def test_the_printed_command_names_the_release(user):
     (problem,) = user.problems(environment(user, 4)[0])
     assert '"nvidia-cusolver-cu12==11.6.1.9"' in problem["fix"]
+
+
+@pytest.mark.parametrize("other", ["libcusolverMp.so.0", "libcusolverMp-1a2b3c.so.0"])
+def test_a_function_of_a_library_with_a_longer_name_is_not_missed(user, other):
+    python, *_, file = command = environment(user, 4)
+    fitting = cusolver(user.home / "toolkit/lib64", 4)
+    links = fitting, library(file.with_name(other), "int cusolverMpRun() { return 0; }")
+    source = "int cusolverMpRun(); int work() { return cusolverMpRun(); }"
+    library(file, source, *LINKED, *links, "-Wl,-rpath,$ORIGIN")
+    user.fix(python, check=True, CUDA_PATH=user.home / "toolkit")
+    assert (user.run(*command).stderr, user.stored()) == ("", {})
