@@ -20,12 +20,12 @@ INTRODUCTION = """# Compatibility
 
 Generated from the registry by `python3 -m symbols compatibility`.
 
-- **Forwarded** and **renamed** calls reach the backend with the same arguments. Only the status
+- **Forwarded** and **renamed** calls reach your cuDNN with the same arguments. Only the status
   is translated.
 - **Adapted** calls are described in [adapters.md](adapters.md), with the cases that they refuse.
 - **Refused** calls return `NOT_SUPPORTED` and log the reason once.
-- **GPU** marks a function that was called in a case of the [selftest](selftest.md) that passed at
-  that level, on a GPU with cuDNN 9. Nothing was run on a GPU with a 7 or 8 backend.
+- **GPU** marks a function that was called in a case of the [selftest](selftest.md) that passed
+  for such a program, on a GPU with cuDNN 9. Nothing was run on a GPU with cuDNN 7 or 8.
 - **CPU stand-in** marks the same on the [stand-in](testing.md#the-cpu-stand-in) for cuDNN 9, which
   says nothing about a GPU.
 """
@@ -39,7 +39,7 @@ def _table(head: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _title(library: Library) -> str:
-    return "`-lcudnnshim`" if library.extended else f"Level {library.level}"
+    return "`-lcudnnshim`" if library.extended else f"Built for cuDNN {library.level}"
 
 
 def _summary(libraries: list[Library]) -> list[str]:
@@ -49,7 +49,7 @@ def _summary(libraries: list[Library]) -> list[str]:
         for backend in backends_of(library.level):
             count = Counter(WORDS[e.treatments[backend].kind] for e in library.exports.values())
             rows.append([_title(library), str(backend), *(str(count[c]) for c in columns)])
-    return _table(["library", "backend", *columns], rows)
+    return _table(["program", "on cuDNN", *columns], rows)
 
 
 def _refusals(libraries: list[Library]) -> list[str]:
