@@ -53,7 +53,10 @@ def test_each_environment_gets_the_release_that_it_can_load(user, minors):
         user.fix(command[0], check=True)
     assert [user.run(*each).stderr for each in commands] == ["", ""]
     first, second = (CUSOLVERS[minor] for minor in minors)
-    assert user.stored() == {"nvidia-cusolver-cu12": first, f"nvidia-cusolver-cu12-{second}": second}
+    assert user.stored() == {
+        "nvidia-cusolver-cu12": first,
+        f"nvidia-cusolver-cu12-{second}": second,
+    }
     assert all("The plan" not in user.fix(each[0], check=True).stdout for each in commands)
 
 
