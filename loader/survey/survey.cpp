@@ -57,11 +57,13 @@ Survey::Survey(int level, const std::vector<os::Path>& only, const Host& host, c
   }
   if (is_quick && only.empty()) {
     search = find_installations(level, {}, host, Extent::own);
-    if (choose_among(*this) && !best()->is_loaded && driver_library(os::nvml_name) &&
+    bool is_settled = choose_among(*this);
+    if (is_settled && !best()->is_loaded && driver_library(os::nvml_name) &&
         find_installations(level, {}, host, Extent::listed).installations.size() > 1) {
       ask_driver();
+      is_settled = choose_among(*this);
     }
-    if (choose_among(*this)) return;
+    if (is_settled) return;
   }
   search = find_installations(level, only, host);
   if (search.installations.size() > 1) ask_driver();

@@ -110,8 +110,8 @@ void check_newest_cudnn(Examination& exam) {
   if (cudnn == nullptr)
     return exam.add({Severity::problem, cause::NoUsableCudnn{survey.search.all_passed_over()},
                      adviser.fitting_cudnn()});
-  const Steps again = adviser.same_cudnn_again(*cudnn).empty() ? adviser.fitting_cudnn()
-                                                               : adviser.same_cudnn_again(*cudnn);
+  Steps again = adviser.same_cudnn_again(*cudnn);
+  if (again.empty()) again = adviser.fitting_cudnn();
   if (!cudnn->faults.empty()) exam.add({Severity::problem, cause::Incomplete{*cudnn}, again});
   if (fit_of(cudnn->gpu_code, exam.found.machine.gpus) >= Fit::driver_too_old) {
     exam.add({exam.of_machine(), cause::Misfit{*cudnn}, adviser.fitting_cudnn()});

@@ -19,8 +19,7 @@ std::map<State, std::vector<os::Path>> states_in(const Traces& traces, const Ins
     if (trace.file.filename() == loader::remembered_name) continue;
     if (!intact_claim(traces.of(trace.file)))
       states[fails ? State::undone : State::obsolete].push_back(trace.file);
-    if (start_up_level(trace.file) != 0 || trace.file.filename() == preloading_name)
-      states[State::start_up].push_back(trace.file);
+    if (is_of_start_up(trace.file)) states[State::start_up].push_back(trace.file);
   }
   for (const WantedFile& each : plan.files) {
     if (each.is_new && intact_claim(traces.of(each.file)) && !fails)

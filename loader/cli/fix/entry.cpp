@@ -1,7 +1,6 @@
 #include "loader/cli/fix/entry.h"
 
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 #include <map>
 
@@ -105,8 +104,7 @@ void StoreEntry::record(const os::Path& folder, const std::string& version) {
     lines += name_below(folder, each) + ",," + size_text(each) + '\n';
   }
   create_directory(file.parent_path());
-  if (!(std::ofstream(file, std::ios::binary) << lines << std::flush))
-    throw std::runtime_error("cannot write " + to_text(file));
+  if (!write_file(file, lines)) throw std::runtime_error("cannot write " + to_text(file));
 }
 
 std::string StoreEntry::version() const {

@@ -2,6 +2,7 @@
 
 #include "loader/cli/fix/entry.h"
 #include "loader/cli/install/root.h"
+#include "loader/cli/install/store_users.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 #include "loader/places/store.h"
@@ -43,16 +44,11 @@ std::set<std::string> pins_for(const Diagnosis& diagnosis) {
       std::ranges::copy(*paths, std::back_inserter(used));
     for (const Supply& each : client.others) used.push_back(each.file);
   }
-  std::error_code error;
-  for (os::Path& each : used) each = weakly_canonical(each, error);
-  for (const os::Path& entry : loader::store_entries()) {
+  for (const os::Path& entry : store_entries_with(std::move(used))) {
     const auto package = Package::of_entry(to_text(entry.filename()));
-    const os::Path real = canonical(entry);
-    if (package && package->library != nullptr &&
-        std::ranges::any_of(used, [&](const os::Path& each) { return is_inside(each, real); })) {
-      if (const std::string version = StoreEntry(entry).version(); !version.empty())
-        pins.insert(package->name() + "==" + version);
-    }
+    if (!package || package->library == nullptr) continue;
+    if (const std::string version = StoreEntry(entry).version(); !version.empty())
+      pins.insert(package->name() + "==" + version);
   }
   return pins;
 }

@@ -1,11 +1,11 @@
 #include "loader/cli/fix/scratch.h"
 
 #include <chrono>
-#include <fstream>
 #include <iostream>
 #include <random>
 #include <thread>
 
+#include "loader/cli/install/files.h"
 #include "loader/os/folders.h"
 #include "loader/os/text.h"
 #include "loader/places/store.h"
@@ -47,10 +47,7 @@ Scratch::~Scratch() {
   if (!is_kept_) remove_all(folder, ignored);
 }
 
-void Scratch::keep() {
-  is_kept_ =
-      !(std::ofstream(folder / purpose_name, std::ios::binary) << purpose_ << std::flush).fail();
-}
+void Scratch::keep() { is_kept_ = write_file(folder / purpose_name, purpose_); }
 
 void Scratch::delete_all_others() const {
   std::error_code ignored;

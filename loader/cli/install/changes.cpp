@@ -31,7 +31,7 @@ bool create_as(const os::Path& file, const WantedFile& wanted, const os::Path& p
   using enum WantedFile::Kind;
   std::error_code error;
   if (wanted.kind == text) {
-    if (!(std::ofstream(file, std::ios::binary) << wanted.text << std::flush)) return false;
+    if (!write_file(file, wanted.text)) return false;
   } else if (wanted.kind == link) {
     create_symlink(wanted.source, file, error);
   } else {

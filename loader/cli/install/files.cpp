@@ -82,6 +82,10 @@ std::string contents_of(const os::Path& file) {
   return contents.str();
 }
 
+bool write_file(const os::Path& file, const std::string& contents) {
+  return static_cast<bool>(std::ofstream(file, std::ios::binary) << contents << std::flush);
+}
+
 std::string fingerprint(const std::string& contents) {
   Fingerprinter print;
   print.add(contents);
@@ -118,6 +122,10 @@ bool may_have_fingerprint(const os::Path& file, const std::string& wanted) {
 bool has_fingerprint(const os::Path& file, const std::string& wanted) {
   return may_have_fingerprint(file, wanted) &&
          (wanted.starts_with("link:") || fingerprint_of(file) == wanted);
+}
+
+os::Path in_real_folder(const os::Path& file) {
+  return canonical(file.parent_path()) / file.filename();
 }
 
 std::string name_below(const os::Path& folder, const os::Path& file) {

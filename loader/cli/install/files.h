@@ -31,6 +31,7 @@ bool is_plain_file(const os::Path& file);
 bool is_link(const os::Path& file);
 // Throws if it cannot be read.
 std::string contents_of(const os::Path& file);
+[[nodiscard]] bool write_file(const os::Path& file, const std::string& contents);
 
 std::string fingerprint(const std::string& contents);
 // Of its contents. Throws if it cannot be read.
@@ -40,6 +41,8 @@ std::string fingerprint_of_link(const os::Path& source);
 bool may_have_fingerprint(const os::Path& file, const std::string& wanted);
 bool has_fingerprint(const os::Path& file, const std::string& wanted);
 
+// With the links to its folder followed, but not the file itself. Throws if that folder is missing.
+os::Path in_real_folder(const os::Path& file);
 // With forward slashes.
 std::string name_below(const os::Path& folder, const os::Path& file);
 // The same for all spellings that the system takes for one path.

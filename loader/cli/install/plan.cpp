@@ -13,10 +13,6 @@ namespace {
 
 std::string key_of(const os::Path& file) { return lower_case(to_text(file.filename())); }
 
-bool is_of_start_up(const os::Path& file) {
-  return start_up_level(file) != 0 || file.filename() == preloading_name;
-}
-
 }  // namespace
 
 bool InstallPlan::changes_anything() const {
@@ -76,7 +72,7 @@ std::vector<os::Path> InstallPlanner::replace_fronts(const std::string& name, in
   std::vector<os::Path> homes;
   for (const os::Path& front : std::exchange(fronts_[lower_case(name)], {})) {
     if (!is_within(front.parent_path(), traces_.folder)) continue;
-    const os::Path file = canonical(front.parent_path()) / front.filename();
+    const os::Path file = in_real_folder(front);
     const Trace trace = traces_.of(file);
     const bool is_added =
         !has_entry(backup_of(file)) && (trace.has_start_up_file || intact_claim(trace));

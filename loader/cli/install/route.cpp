@@ -15,10 +15,6 @@ namespace {
 using loader::Lookup;
 using Placement = Route::Placement;
 
-os::Path in_real_folder(const os::Path& file) {
-  return canonical(file.parent_path()) / file.filename();
-}
-
 class Router {
  public:
   Router(const ClientSupplies& client, const Target& target, const os::Path& root,

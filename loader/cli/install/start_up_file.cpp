@@ -20,6 +20,10 @@ int start_up_level(const os::Path& file) {
   return level != levels.end() ? *level : 0;
 }
 
+bool is_of_start_up(const os::Path& file) {
+  return start_up_level(file) != 0 || file.filename() == preloading_name;
+}
+
 bool is_start_up_file(const os::Path& file) {
   if (start_up_level(file) == 0 || !is_plain_file(file) || file_size(file) > 4096) return false;
   const std::string text = contents_of(file);

@@ -14,6 +14,9 @@ int start_up_level(const os::Path& file);
 // The one that follows the `load` and `spare` lines of cudnnshim.conf.
 inline constexpr std::string_view preloading_name = "cudnnshim-libraries.pth";
 
+// Of either kind, by its name alone.
+bool is_of_start_up(const os::Path& file);
+
 // One that loads a level, by its name and contents.
 bool is_start_up_file(const os::Path& file);
 

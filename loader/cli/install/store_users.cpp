@@ -37,28 +37,31 @@ std::vector<os::Path> paths_used_by(const os::Path& root) {
       std::ranges::copy(folders, std::back_inserter(paths));
     for (const loader::Preload& each : notes.preloads) paths.push_back(each.file);
   }
-  std::error_code error;
-  for (os::Path& each : paths) each = weakly_canonical(each, error);
   return paths;
 }
 
 std::set<os::Path> entries_used_by(const os::Path& root) {
-  const std::vector<os::Path> all = loader::store_entries();
   try {
-    const std::vector<os::Path> paths = paths_used_by(root);
-    std::set<os::Path> used;
-    for (const os::Path& entry : all) {
-      const os::Path real = canonical(entry);
-      if (std::ranges::any_of(paths, [&](const os::Path& each) { return is_inside(each, real); }))
-        used.insert(entry);
-    }
-    return used;
+    return store_entries_with(paths_used_by(root));
   } catch (const std::runtime_error&) {
+    const std::vector<os::Path> all = loader::store_entries();
     return {all.begin(), all.end()};  // A target that cannot be read may use any.
   }
 }
 
 }  // namespace
+
+std::set<os::Path> store_entries_with(std::vector<os::Path> paths) {
+  std::error_code error;
+  for (os::Path& each : paths) each = weakly_canonical(each, error);
+  std::set<os::Path> entries;
+  for (const os::Path& entry : loader::store_entries()) {
+    const os::Path real = canonical(entry);
+    if (std::ranges::any_of(paths, [&](const os::Path& each) { return is_inside(each, real); }))
+      entries.insert(entry);
+  }
+  return entries;
+}
 
 void note_store_user(const os::Path& root) {
   if (!root.empty() && !entries_used_by(root).empty()) note_once("target", root);

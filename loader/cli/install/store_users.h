@@ -3,10 +3,14 @@
 
 #include <map>
 #include <set>
+#include <vector>
 
 #include "loader/os/os.h"
 
 namespace cudnnshim::cli {
+
+// Those into which any of the paths leads.
+std::set<os::Path> store_entries_with(std::vector<os::Path> paths);
 
 // Nothing is noted where there is no store, or in one that is another user's.
 void note_store_user(const os::Path& root);

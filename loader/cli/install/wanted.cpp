@@ -53,7 +53,7 @@ void WantedFiles::add_own(const os::Path& file, const os::Path& source, int leve
 }
 
 void WantedFiles::add_library(const os::Path& file, const os::Path& source) {
-  os::Path real = canonical(source.parent_path()) / source.filename();
+  os::Path real = in_real_folder(source);
   if (real == file) return;
   if (!os::has_symbolic_links || !loader::is_in_private_folder(file))
     return add({file, Kind::copy, {}, canonical(source)});

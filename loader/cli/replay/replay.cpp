@@ -1,11 +1,11 @@
 #include "loader/cli/replay/replay.h"
 
 #include <deque>
-#include <fstream>
 #include <iostream>
 
 #include "loader/choose/gpus.h"
 #include "loader/choose/known_faults.h"
+#include "loader/cli/install/files.h"
 #include "loader/cli/replay/report.h"
 #include "loader/cli/selftest/child.h"
 #include "loader/cli/target/named_cudnn.h"
@@ -18,14 +18,11 @@
 namespace cudnnshim::replay {
 namespace {
 
+using cli::write_file;
 using selftest::Event, selftest::Message;
 using Verdict = Outcome::Verdict;
 
 constexpr std::string_view folder_ending = ".calls";
-
-bool write_file(const os::Path& file, const std::string& text) {
-  return static_cast<bool>(std::ofstream(file, std::ios::binary) << text << std::flush);
-}
 
 // Runs one level's calls on one cuDNN, in as few child processes as their failures allow.
 class LevelReplay {

@@ -1,6 +1,7 @@
 #include "loader/cli/target/project.h"
 
 #include <algorithm>
+#include <map>
 
 #include "loader/cli/target/environment.h"
 #include "loader/cli/target/scan.h"
@@ -22,13 +23,21 @@ Tool tool_in(const os::Path& folder) {
 }
 
 // Its name has a hash, and its place depends on Poetry's settings.
-os::Path poetrys_environment(const os::Path& folder) {
+os::Path ask_poetry(const os::Path& folder) {
   const auto poetry = program_on_path("poetry");
   if (!poetry) return {};
   const os::Finished answer = os::run_captured(
       *poetry, {"-C", to_text(folder), "env", "info", "--path"}, std::chrono::minutes(1));
   const std::vector<std::string> lines = split_list(answer.output, '\n');
   return answer.ending.empty() && !lines.empty() ? to_path(lines.back()) : os::Path();
+}
+
+// Poetry is slow to start, and both the target and its manager depend on the answer.
+os::Path poetrys_environment(const os::Path& folder) {
+  static std::map<os::Path, os::Path> answers;
+  const auto [answer, is_new] = answers.try_emplace(folder);
+  if (is_new) answer->second = ask_poetry(folder);
+  return answer->second;
 }
 
 // Up to the first that is a project's. Anyone could have put an environment into one like /tmp.
