@@ -42,5 +42,5 @@ start_wine() {
   mkdir -p "$WINEPREFIX"
   trap 'wineserver --kill || true' EXIT
   wineserver --persistent &>/dev/null || true
-  wine wineboot --init &>/dev/null
+  setarch -R wine wineboot --init &>/dev/null
 }

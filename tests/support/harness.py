@@ -20,6 +20,9 @@ EIGHT_DLLS, NINE_DLLS = (BUILD / f"cudnn/{major}-windows/bin" for major in (8, 9
 WINE = {"WINEDEBUG": "-all", "WINEPREFIX": BUILD / "wine", "LC_ALL": "C.UTF-8"}
 # tests/windows/run.py runs tests on Windows itself.
 NATIVE = os.name == "nt"
+# Debian's Wine has no preloader, so a randomly placed heap can take the page that it needs at
+# 0x7ffe0000. About one start in 8,000 then fails.
+WINE_COMMAND = () if NATIVE else ("setarch", "-R", "wine")
 MINGW = "gcc" if NATIVE else "x86_64-w64-mingw32-gcc-posix"
 DLLTOOL = "dlltool" if NATIVE else "x86_64-w64-mingw32-dlltool"
 
@@ -109,7 +112,7 @@ def shim_dll(level):
 
 def wine(*command, path=(), **options):
     if not NATIVE:
-        return run("wine", *command, WINEPATH=";".join(map(windows, path)), **WINE | options)
+        return run(*WINE_COMMAND, *command, WINEPATH=";".join(map(windows, path)), **WINE | options)
     # As under Wine: none of the machine's own tools, and one byte of the exit code.
     system = Path(os.environ["SYSTEMROOT"], "System32")
     done = run(*command, PATH=";".join(map(str, [*path, system])), **options)

@@ -9,9 +9,9 @@ from fixing import EIGHT, KEPLERS
 from harness import (
     BUILD,
     MINGW,
-    NATIVE,
     ROOT,
     WINE,
+    WINE_COMMAND,
     answers,
     build_client,
     environment_for,
@@ -201,9 +201,7 @@ def test_the_commands_pasted_into_cmd(tmp_path, extension):
     # Wine's takes one line from a pipe.
     options = {"env": variables, "capture_output": True, "text": True}
     said = [
-        subprocess.run(
-            ["wine"] * (not NATIVE) + ["cmd"], input=f"{each}\r\n", check=False, **options
-        )
+        subprocess.run([*WINE_COMMAND, "cmd"], input=f"{each}\r\n", check=False, **options)
         for each in fixes
     ]
     assert start(tmp_path, *command).returncode == 0, (fixes, said)
