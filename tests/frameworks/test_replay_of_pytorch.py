@@ -1,9 +1,9 @@
 """`cudnnshim replay` on traces of PyTorch 2.3, which are made on the mock driver."""
 
 import pytest
-from harness import ROOT, TOOL, real, run
+from harness import ROOT, TOOL, real, report_of, run
 from mock_gpu import cuda_12, logged, mock_gpu
-from replaying import replay, report_of, results
+from replaying import replay, results
 from shipped import environment
 
 pytestmark = pytest.mark.frameworks

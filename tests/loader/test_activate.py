@@ -1,12 +1,8 @@
 """activate() gives each client what it lacks, when Python comes to it."""
 
-import shutil
-
 import pytest
 from harness import (
-    BUILD,
     PACKAGES,
-    ROOT,
     answers,
     backend_folders,
     build_client,
@@ -18,7 +14,7 @@ from harness import (
     run,
     venv,
 )
-from serving import NEW, calling, cublas_in, opens, paddle_in, source
+from serving import NEW, calling, cublas_in, opens, paddle_in, put_python_package, source
 
 SHOW = """with open('/proc/self/maps') as maps:
     for line in maps: print('mapped=' + line[line.find('/'):], end='')"""
@@ -28,8 +24,7 @@ SHOW = """with open('/proc/self/maps') as maps:
 def activated(tmp_path_factory):
     """Runs a script after activate(), with the package laid out as in the wheel."""
     folder = tmp_path_factory.mktemp("package")
-    package = shutil.copytree(ROOT / "loader/python/cudnnshim", folder / "cudnnshim")
-    (package / "lib").symlink_to(BUILD / "linux/stage/lib")
+    put_python_package(folder)
 
     def start(python, script, **options):
         first = "import ctypes, cudnnshim; cudnnshim.activate()\n"

@@ -3,8 +3,7 @@
 import shutil
 
 from fixing import EIGHT, KIT, NINE, OLD_NINE, put_all, tensorflow
-from harness import BUILD, FAULTY, PACKAGES, TOOL, library, run, shim, venv
-from replaying import CPU_CUDNN, CPU_DRIVER
+from harness import BUILD, CPU_CUDNN, CPU_DRIVER, FAULTY, PACKAGES, TOOL, library, run, shim, venv
 from stand_ins import Release, put
 from test_kernel_verdicts import MACHINE_CODE, PTX, with_kernels
 from test_probes import Torch, put_torch

@@ -1,5 +1,6 @@
 """Where things are, and how a client is built and run. tests/run has built and fetched it all."""
 
+import json
 import os
 import re
 import subprocess
@@ -14,6 +15,8 @@ CLIENT = ROOT / "tests/clients/linked.c"
 FAULTY = BUILD / "linux/tests/faulty"
 TOOL = BUILD / "linux/stage/bin/cudnnshim"
 NVML = BUILD / "linux/tests/fake_nvml"
+CPU_CUDNN, CPU_DRIVER = BUILD / "linux/cpu_cudnn/lib", BUILD / "linux/cpu_cudnn/driver"
+CARD = ("--gpu", "8.6", "--driver", "12.4")
 BASE_PYTHON = Path(sys.executable).resolve()
 PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
 EIGHT_DLLS, NINE_DLLS = (BUILD / f"cudnn/{major}-windows/bin" for major in (8, 9))
@@ -56,6 +59,11 @@ def run(*command, cwd=None, check=True, timeout=300, **variables):
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def report_of(done, code):
+    assert done.returncode == code, done.stdout + done.stderr
+    return json.loads(done.stdout)
 
 
 def answers(done):

@@ -7,7 +7,6 @@ from harness import BUILD, MINGW, run, windows, wine
 from shipped import environment
 
 TOOL = BUILD / "windows/stage/bin/cudnnshim.exe"
-CARD = ("--gpu", "8.6", "--driver", "12.4")
 
 
 def python():

@@ -1,11 +1,8 @@
 """`cudnnshim replay` on the CPU stand-in."""
 
-import json
 import shutil
 
-from harness import BUILD, real, tool
-
-CPU_CUDNN, CPU_DRIVER = BUILD / "linux/cpu_cudnn/lib", BUILD / "linux/cpu_cudnn/driver"
+from harness import CPU_CUDNN, CPU_DRIVER, real, tool
 
 
 def replay(*words, **variables):
@@ -20,11 +17,6 @@ def stand_in(folder, release, fault=None, version=None):
     for name, value in settings.items():
         (folder / f"CPU_CUDNN_{name}").write_text(str(value or ""))
     return folder
-
-
-def report_of(done, code):
-    assert done.returncode == code, done.stdout + done.stderr
-    return json.loads(done.stdout)
 
 
 def results(report):

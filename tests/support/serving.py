@@ -1,8 +1,11 @@
 """Clients that lack a library, for the tests of `run` and activate()."""
 
-from harness import PACKAGES, library, link_copy, real, venv
+import shutil
+
+from harness import BUILD, PACKAGES, ROOT, library, link_copy, real, venv
 
 NEW = real("9.20") / "lib"
+MAPS = "print(open('/proc/self/maps').read())"
 SHOWS_MEMORY = """FILE* maps = fopen("/proc/self/maps", "r");
     for (char line[999]; fgets(line, sizeof line, maps);)
       if (strchr(line, '/')) printf("mapped=%s", strchr(line, '/'));"""
@@ -20,6 +23,18 @@ def opens(*names):
 
 def calling(file):
     return ["-c", f"import ctypes, sys; sys.exit(ctypes.CDLL({str(file)!r}).main())"]
+
+
+def older_glibc(folder):
+    """For LD_PRELOAD."""
+    code = 'const char* gnu_get_libc_version(void) { return "2.31"; }'
+    return library(folder / "libolder.so", code)
+
+
+def put_python_package(folder):
+    """Laid out as in the wheel."""
+    package = shutil.copytree(ROOT / "loader/python/cudnnshim", folder / "cudnnshim")
+    (package / "lib").symlink_to(BUILD / "linux/stage/lib")
 
 
 def cublas_in(folder, major=12):

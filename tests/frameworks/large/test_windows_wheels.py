@@ -4,8 +4,20 @@ import json
 import sys
 
 import pytest
-from harness import BUILD, EIGHT_DLLS, MINGW, NINE_DLLS, ROOT, library, real, run, windows, wine
-from on_windows import CARD, TOOL, fix, start
+from harness import (
+    BUILD,
+    CARD,
+    EIGHT_DLLS,
+    MINGW,
+    NINE_DLLS,
+    ROOT,
+    library,
+    real,
+    run,
+    windows,
+    wine,
+)
+from on_windows import TOOL, fix, start
 from shipped import environment
 
 PROGRAM = ROOT / "tests/frameworks/programs/loads_cuda_on_windows.py"

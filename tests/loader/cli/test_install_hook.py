@@ -4,11 +4,10 @@ import pytest
 from fixing import EIGHT, KIT, NINE, client_flags, put_all
 from harness import BASE_PYTHON, PACKAGES, TOOL, library, venv
 from install_tools import snapshot
-from serving import cublas_in
+from serving import MAPS, cublas_in
 from shipped import environment
 from stand_ins import put
 
-MAPS = "print(open('/proc/self/maps').read())"
 WORK = "import ctypes, sys; sys.exit(ctypes.CDLL(sys.argv[1]).work())"
 IMPORTED = "import ctypes, net, sys; sys.exit(ctypes.CDLL(net.__path__[0] + '/libnet.so').work())"
 

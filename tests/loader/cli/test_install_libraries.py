@@ -7,10 +7,10 @@ import pytest
 from fixing import EIGHT, KIT, NINE, OLD_NINE, client_flags, put_all
 from harness import BASE_PYTHON, PACKAGES, TOOL, library, link_copy, real
 from install_tools import RECORD, snapshot
+from serving import MAPS
 from shipped import environment
 from stand_ins import PARTS, put
 
-MAPS = "print(open('/proc/self/maps').read())"
 EXTENSION = """int work(void);
     struct { long head[5]; const char* name; long rest[7]; } module = {{1}, "net", {0, -1}};
     void* PyModule_Create2(void*, int);

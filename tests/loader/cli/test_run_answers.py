@@ -1,10 +1,8 @@
 """A call reaches the shim only if it would have reached that major's library."""
 
-import shutil
-
 import pytest
-from harness import BUILD, PACKAGES, ROOT, library, link_copy, real, run, tool, venv
-from serving import NEW, paddle_in
+from harness import PACKAGES, library, link_copy, real, run, tool, venv
+from serving import NEW, older_glibc, paddle_in, put_python_package
 
 OWN_CUDNN = "long cudnnGetVersion(void) { return 5110; }"
 ASKS = "long cudnnGetVersion(void); long version(void) { return cudnnGetVersion(); }"
@@ -25,8 +23,7 @@ VERSIONS = "import ctypes, sys; print(*(ctypes.CDLL(f).version() for f in sys.ar
 def glibc(request, tmp_path_factory):
     if request.param == "glibc 2.35":
         return {}
-    code = 'const char* gnu_get_libc_version(void) { return "2.31"; }'
-    return {"LD_PRELOAD": library(tmp_path_factory.mktemp("glibc") / "libolder.so", code)}
+    return {"LD_PRELOAD": older_glibc(tmp_path_factory.mktemp("glibc"))}
 
 
 def client_of(front, file):
@@ -86,8 +83,7 @@ def test_a_bundled_front_in_python_is_reached_and_no_other_library(tmp_path, plu
 
 @pytest.mark.parametrize("level", ["", "8"])
 def test_activate_reaches_a_bundled_front_and_no_other_library(tmp_path, plugins, level):
-    package = shutil.copytree(ROOT / "loader/python/cudnnshim", tmp_path / "cudnnshim")
-    (package / "lib").symlink_to(BUILD / "linux/stage/lib")
+    put_python_package(tmp_path)
     script = f"import cudnnshim; cudnnshim.activate({level}); {VERSIONS}"
     options = {"CUDNNSHIM_PATH": NEW, "PYTHONPATH": tmp_path}
     done = run(venv(tmp_path / "venv"), "-c", script, *plugins, **options)
@@ -97,8 +93,7 @@ def test_activate_reaches_a_bundled_front_and_no_other_library(tmp_path, plugins
 @pytest.mark.releases
 def test_activate_gives_the_name_of_nvidias_bundled_front_to_the_shim(tmp_path):
     (front,) = real("ctranslate2").glob("libcudnn-*")
-    package = shutil.copytree(ROOT / "loader/python/cudnnshim", tmp_path / "cudnnshim")
-    (package / "lib").symlink_to(BUILD / "linux/stage/lib")
+    put_python_package(tmp_path)
     script = f"import cudnnshim; cudnnshim.activate(); {VERSIONS}"
     client = client_of(front, tmp_path / "client.so")
     done = run(venv(tmp_path / "v"), "-c", script, client, CUDNNSHIM_PATH=NEW, PYTHONPATH=tmp_path)

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 from fixing import EIGHT, NINE, put_all
-from harness import MINGW, library, run, tool, windows, windows_tool
+from harness import MINGW, run, tool, windows, windows_tool
+from serving import older_glibc
 from stand_ins import StandIns
 
 TRIES = """#include <stdio.h>
@@ -16,7 +17,6 @@ void* dlopen();
 #define HAS(major) dlopen("libcudnn.so." #major, 2)
 #endif
 int main(void) { printf("%d", HAS(9) ? 9 : HAS(8) ? 8 : 0); }"""
-OLDER_GLIBC = 'const char* gnu_get_libc_version(void) { return "2.31"; }'
 
 
 def tries_9_and_8(folder, compiler="cc"):
@@ -39,7 +39,7 @@ def test_a_program_that_goes_on_when_cudnn_does_not_load(
     if named == "broken":
         (tmp_path / "named/libcudnn_adv.so.9").unlink()
     if is_older_glibc:
-        options["LD_PRELOAD"] = library(tmp_path / "libolder.so", OLDER_GLIBC)
+        options["LD_PRELOAD"] = older_glibc(tmp_path)
     done = tool("run", "--", tries_9_and_8(tmp_path), **options)
     assert (done.stdout, done.stderr) == (expected, "")
 

@@ -28,7 +28,7 @@ from harness import (
     windows,
     windows_tool,
 )
-from serving import NEW, calling, cublas_in, opens, paddle_in, source
+from serving import NEW, calling, cublas_in, older_glibc, opens, paddle_in, source
 
 sys.path.append(str(Path(__file__).with_name("doctor")))
 from set_ups import SetUp
@@ -205,8 +205,7 @@ def test_linking_the_parts_without_a_call_is_no_bypass(tmp_path):
 
 
 def test_on_an_older_glibc_the_search_path_serves(tmp_path):
-    code = 'const char* gnu_get_libc_version(void) { return "2.31"; }'
-    older = library(tmp_path / "libolder.so", code)
+    older = older_glibc(tmp_path)
     files = cublas_in(tmp_path / "toolkit/lib")
     body = f'{opens("libcublas.so.12")}; if (getenv("LD_AUDIT")) return 2'
     app = program(tmp_path / "app", body, before="#include <stdlib.h>")

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 from fixing import EIGHT
-from harness import MINGW, library, windows, wine
-from on_windows import CARD, TOOL, batch_file, compiled, fix, python, python_venv, start
+from harness import CARD, MINGW, library, windows, wine
+from on_windows import TOOL, batch_file, compiled, fix, python, python_venv, start
 from stand_ins import StandIns, put
 
 pytestmark = pytest.mark.windows

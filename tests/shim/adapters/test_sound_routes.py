@@ -6,7 +6,7 @@ import re
 import sys
 
 import pytest
-from harness import BUILD, NVML, ROOT, joined, library, real, shim, tool
+from harness import CPU_CUDNN, CPU_DRIVER, NVML, ROOT, joined, library, real, shim, tool
 from mock_gpu import cuda_12, kernels, logged
 
 PASSES = ("Forward", "BackwardData", "BackwardFilter")
@@ -113,18 +113,17 @@ def test_a_grouped_convolution_takes_algorithm_0(as_release):
 
 def test_a_fused_convolution_in_three_calls_gives_the_same_numbers(tmp_path):
     """The selftest's cases, on the CPU stand-in, whose fused call is made to fail."""
-    stand_in = BUILD / "linux/cpu_cudnn"
-    folder = relabelled_from(tmp_path, stand_in / "lib/libcudnn_graph.so.9")
+    folder = relabelled_from(tmp_path, CPU_CUDNN / "libcudnn_graph.so.9")
     options = {"CUDNNSHIM_PATH": folder, "FAKE_GPUS": 75, "FAKE_CUDA": 12090}
     options |= {"CPU_CUDNN_FAULT": "cudnnConvolutionBiasActivationForward:fails"}
     words = ("selftest", "--json", "--level", "7")
-    done = tool(*words, path=[stand_in / "driver", NVML], FAKE_VERSION=90100, **options)
+    done = tool(*words, path=[CPU_DRIVER, NVML], FAKE_VERSION=90100, **options)
     failed = {each["case"] for row in json.loads(done.stdout)["rows"] for each in row["failures"]}
     assert failed == {"bias and activation, double", "bias and activation, half"}
 
     # Those have ReLU, and a z of its own.
     del options["CPU_CUDNN_FAULT"]
-    options["LD_LIBRARY_PATH"] = joined(stand_in / "driver", NVML)
+    options["LD_LIBRARY_PATH"] = joined(CPU_DRIVER, NVML)
     fused = "Legacy('BiasActivationForward', 'float', (1, 2, 3, 3), (2, 2, 1, 1)).onto_y('{}')"
     asked = [fused.format(mode) for mode in ("IDENTITY", "RELU")]
     for version in (90100, 90200):

@@ -3,10 +3,9 @@
 import sys
 
 import pytest
-from harness import BUILD, library, link_copy, real, run, shim
+from harness import CPU_CUDNN, CPU_DRIVER, library, link_copy, real, run, shim
 from mock_gpu import mock_gpu
 
-STAND_IN = BUILD / "linux/cpu_cudnn"
 # `shown` prints N for each NaN, and a dot for each number that is as it was.
 PRELUDE = """
 import math, os, struct, sys
@@ -48,7 +47,7 @@ four = tensor([1, 1, 2, 2])
 
 
 def printed(script, level=8, *words, **options):
-    stand_in = {"LD_LIBRARY_PATH": STAND_IN / "driver", "CUDNNSHIM_PATH": STAND_IN / "lib"}
+    stand_in = {"LD_LIBRARY_PATH": CPU_DRIVER, "CUDNNSHIM_PATH": CPU_CUDNN}
     code = f"{PRELUDE}{script}\nos._exit(0)"
     return run(sys.executable, "-c", code, shim(level), *words, **stand_in | options).stdout.split()
 

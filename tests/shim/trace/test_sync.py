@@ -4,7 +4,7 @@ import functools
 import sys
 
 import pytest
-from harness import BUILD, MINGW, library, run, shim, windows
+from harness import CPU_CUDNN, CPU_DRIVER, MINGW, library, run, shim, windows
 from tracing import FAKE, LINE, SYSTEMS, events_of, rows_of, traced
 
 # It prints each wait. The one numbered FAULT, and every later one, finds an illegal address.
@@ -109,8 +109,8 @@ print(number.value)
 def test_on_the_cpu_stand_in_the_work_is_done_when_the_call_returns(sync, seen):
     done = run(
         *(sys.executable, "-c", POOLS_WITHOUT_WAITING, shim(7)),
-        LD_LIBRARY_PATH=BUILD / "linux/cpu_cudnn/driver",
-        CUDNNSHIM_PATH=BUILD / "linux/cpu_cudnn/lib",
+        LD_LIBRARY_PATH=CPU_DRIVER,
+        CUDNNSHIM_PATH=CPU_CUDNN,
         CUDNNSHIM_SYNC=sync,
     )
     assert done.stdout == seen

@@ -5,8 +5,8 @@ import shutil
 import struct
 
 import pytest
-from harness import run
-from on_windows import CARD, TOOL, fix, python, start
+from harness import CARD, run
+from on_windows import TOOL, fix, python, start
 from test_windows_files_in_use import application, with_pip
 
 pytestmark = pytest.mark.windows

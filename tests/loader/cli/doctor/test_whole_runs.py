@@ -4,7 +4,8 @@ import sys
 
 import pytest
 from fixing import EIGHT, KIT, NINE, User, put_all
-from harness import TOOL, library, run, windows, windows_tool
+from harness import CARD, TOOL, library, run, windows, windows_tool
+from on_windows import compiled
 from stand_ins import StandIns, put
 
 LATER = NINE._replace(minor=16)
@@ -17,10 +18,10 @@ def user(tmp_path):
     return user
 
 
-def program(file, source, *flags, compiler="cc"):
+def program(file, source, *flags):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.with_suffix(".c").write_text(source)
-    run(compiler, "-w", file.with_suffix(".c"), *flags, "-o", file)
+    run("cc", "-w", file.with_suffix(".c"), *flags, "-o", file)
     return file
 
 
@@ -119,15 +120,13 @@ def test_two_releases_in_a_process_that_works_are_a_note(user):
 @pytest.mark.windows
 def test_on_windows_fix_gives_two_packages_one_release(tmp_path):
     kit = StandIns(is_windows=True)
-    app = program(
+    app = compiled(
         tmp_path / "app/app.exe",
-        """#include <windows.h>
-        int main(int count, char** files) {
+        """int main(int count, char** files) {
           for (int i = 1; i < count; ++i)
             if (!LoadLibraryExA(files[i], 0, LOAD_WITH_ALTERED_SEARCH_PATH)) return 1;
           return !GetProcAddress(LoadLibraryA("cudnn64_9.dll"), "cudnnCreate");
         }""",
-        compiler="x86_64-w64-mingw32-gcc-posix",
     )
     files = []
     for name, release in (("older", NINE), ("newer", LATER)):
@@ -138,7 +137,7 @@ def test_on_windows_fix_gives_two_packages_one_release(tmp_path):
     for stem in ("cublas", "cublasLt"):
         put(kit.companion(stem, 12), app.parent)
     before = [file.read_bytes() for file in files]
-    words = ("--gpu", "8.6", "--driver", "12.4", "--", windows(app), *map(windows, files))
+    words = (*CARD, "--", windows(app), *map(windows, files))
     assert "two releases of cuDNN" in windows_tool("doctor", *words).stdout
     done = windows_tool("fix", "--yes", *words)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -2,10 +2,8 @@
 
 import pytest
 from fixing import EIGHT, KEPLERS, NINE, put_all, tensorflow
-from harness import TOOL
+from harness import CARD, TOOL
 from install_tools import snapshot
-
-GPU = ("--gpu", "8.6", "--driver", "12.4")
 
 
 def cudnn_of(user, *command):
@@ -23,11 +21,11 @@ def working(user):
 @pytest.mark.parametrize("typed", ["9.16", " 'v9.16.0' ", "9.16.0.1"])
 def test_fix_fetches_it_for_a_program_that_works_and_that_can_be_undone(user, working, typed):
     before = snapshot(working.parent)
-    user.fix(*GPU, "--cudnn", typed, working.parent, check=True)
+    user.fix(*CARD, "--cudnn", typed, working.parent, check=True)
     assert cudnn_of(user, working) == ["9.16.0"]
-    user.fix(*GPU, working.parent, check=True)
+    user.fix(*CARD, working.parent, check=True)
     assert cudnn_of(user, working) == ["9.16.0"]
-    user.fix(*GPU, "--cudnn", "9.6", working.parent, check=True)
+    user.fix(*CARD, "--cudnn", "9.6", working.parent, check=True)
     assert cudnn_of(user, working) == ["9.6.0"]
     user.run(TOOL, "uninstall", working.parent, check=True)
     assert snapshot(working.parent) == before

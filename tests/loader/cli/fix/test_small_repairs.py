@@ -7,10 +7,9 @@ import pytest
 from fixing import EIGHT, KIT, NINE, put_all
 from harness import PACKAGES, TOOL, library, shim
 from install_tools import RECORD, fingerprint, snapshot
-from serving import cublas_in
+from serving import MAPS, cublas_in
 from stand_ins import put
 
-MAPS = "print(open('/proc/self/maps').read())"
 OPENS = 'void* dlopen(); int work(void) { return !dlopen("libcublas.so.12", 2); }'
 
 

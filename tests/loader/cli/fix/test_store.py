@@ -6,11 +6,9 @@ import shutil
 
 import pytest
 from fixing import EIGHT, KEPLERS, NINE, User
-from harness import TOOL
+from harness import CARD, TOOL
 from install_tools import snapshot
 from mirror import CUDNNS, only_from, wheels, write_wheel
-
-GPU = ("--gpu", "8.6", "--driver", "12.4")
 
 
 def cudnns(user):
@@ -32,7 +30,7 @@ def listing(user):
 )
 def test_a_client_gets_its_own_major_unless_nine_comes_anyway(user, clients, fetched):
     commands = [user.package(each, name=f"net{each.major}") for each in clients]
-    done = user.fix(*GPU, commands[0][0], check=True)
+    done = user.fix(*CARD, commands[0][0], check=True)
     assert (cudnns(user), done.stderr.count("Fetching cuDNN")) == (fetched, len(fetched))
     assert [user.run(*each).returncode for each in commands] == [0] * len(clients)
 
@@ -40,12 +38,12 @@ def test_a_client_gets_its_own_major_unless_nine_comes_anyway(user, clients, fet
 def test_where_its_own_major_is_not_on_offer_it_gets_nine(user):
     program = user.program(EIGHT)
     nines = wheels(cudnns=tuple(each for each in CUDNNS if each.major == 9))
-    user.fix(*GPU, program, check=True, **only_from(nines))
+    user.fix(*CARD, program, check=True, **only_from(nines))
     assert (cudnns(user), user.run(program).returncode) == (["cu12-9.16.0.1"], 0)
 
 
 def test_the_plan_gives_the_sizes(user):
-    plan = user.fix("--dry-run", *GPU, user.program(NINE)).stdout
+    plan = user.fix("--dry-run", *CARD, user.program(NINE)).stdout
     sizes = list(map(int, re.findall(r"about (\d+) MB\)", plan)))
     assert len(sizes) == 3
     assert f"about {sum(sizes)} MB to download" in plan
@@ -67,7 +65,7 @@ def test_a_damaged_entry_is_mended_where_it_is(user, name):
 def test_it_tells_who_uses_an_entry_and_removes_only_the_unused(user):
     old, new = user.program(KEPLERS, folder="old"), user.package(NINE)
     user.fix("--gpu", "3.7", "--driver", "11.4", old, check=True)
-    user.fix(*GPU, new[0], check=True)
+    user.fix(*CARD, new[0], check=True)
     assert re.search(r"cudnn-cu11-8.7.0.1: .* MB, used by ~/old\n", listing(user))
     assert re.search(r"cublas-cu12: .* MB, used by ~/env\n", listing(user))
 
@@ -79,7 +77,7 @@ def test_it_tells_who_uses_an_entry_and_removes_only_the_unused(user):
     done = user.run(TOOL, "store", "remove", " NVIDIA-cublas-cu12: ", check=True)
     assert ("used by ~/env" in done.stdout, len(user.stored())) == (True, 2)
     assert user.run(*new).returncode != 0
-    assert (user.fix(*GPU, new[0]).returncode, user.run(*new).returncode) == (0, 0)
+    assert (user.fix(*CARD, new[0]).returncode, user.run(*new).returncode) == (0, 0)
 
 
 def test_an_entry_of_an_earlier_release_is_never_taken_for_unused(user):
@@ -112,7 +110,7 @@ def test_an_interrupted_download_is_shown_and_can_be_deleted(user):
 def test_the_last_line_gives_a_colleague_the_same_releases(user, tmp_path):
     user.program(NINE)
     older = wheels(cudnns=(NINE,))
-    line = user.fix(*GPU, "app", check=True, **only_from(older)).stdout.splitlines()[-1]
+    line = user.fix(*CARD, "app", check=True, **only_from(older)).stdout.splitlines()[-1]
 
     later = shutil.copytree(wheels(), tmp_path / "later")
     write_wheel(later, "nvidia-cublas-cu12", "12.9", "cublas/lib", [])

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 from fixing import EIGHT
-from harness import windows
+from harness import CARD, windows
 from mirror import wheels
-from on_windows import CARD, TOOL, batch_file, compiled, fix, python, start
+from on_windows import TOOL, batch_file, compiled, fix, python, start
 from stand_ins import StandIns, put
 
 pytestmark = pytest.mark.windows

@@ -8,9 +8,22 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import NINE_DLLS, ROOT, TOOL, real, run, shim, tool, windows, windows_tool
+from harness import (
+    CPU_CUDNN,
+    CPU_DRIVER,
+    NINE_DLLS,
+    ROOT,
+    TOOL,
+    real,
+    report_of,
+    run,
+    shim,
+    tool,
+    windows,
+    windows_tool,
+)
 from mock_gpu import cuda_12, kernels, logged, mock_gpu
-from replaying import CPU_CUDNN, CPU_DRIVER, replay, report_of, results, stand_in
+from replaying import replay, results, stand_in
 
 CLIENT = ROOT / "tests/shim/adapters/convolve.py"
 SMALL = "x=(2, 4, 6, 5), w=(6, 2, 3, 3)"

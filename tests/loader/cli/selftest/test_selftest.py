@@ -5,14 +5,25 @@ import shutil
 import sys
 
 import pytest
-from harness import BUILD, NINE_DLLS, NVML, ROOT, real, run, tool, windows, windows_tool
+from harness import (
+    BUILD,
+    CPU_CUDNN,
+    CPU_DRIVER,
+    NINE_DLLS,
+    NVML,
+    ROOT,
+    real,
+    report_of,
+    run,
+    tool,
+    windows,
+    windows_tool,
+)
 from mock_gpu import cuda_12, mock_gpu
 
 from symbols.coverage import read_coverage
 from symbols.plan import Planner
 from symbols.registry import DATA, LEVELS, Registry
-
-CPU_CUDNN, CPU_DRIVER = BUILD / "linux/cpu_cudnn/lib", BUILD / "linux/cpu_cudnn/driver"
 
 # Adapters that take a handle and compute nothing. Any other must be in a case that passes.
 HOST_SIDE = (
@@ -29,11 +40,6 @@ HOST_SIDE = (
 
 def selftest(*words, path=(CPU_DRIVER,), **variables):
     return tool("selftest", *words, path=path, **{"CUDNNSHIM_PATH": CPU_CUDNN} | variables)
-
-
-def report_of(done, code):
-    assert done.returncode == code, done.stdout + done.stderr
-    return json.loads(done.stdout)
 
 
 def results(report):
